@@ -1,0 +1,203 @@
+#include "image/ink.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <cstdio>
+#include <utility>
+
+#include "image/histogram.h"
+#include "image/paper.h"
+
+namespace sketchtex {
+namespace {
+
+// Larger pictures are averaged down to this first. A 1 px line then fades but stays measurable.
+constexpr int kWorkingSide = 1024;
+// The faintest ink, as a share of 255.
+constexpr int kFaintest = 10;
+
+struct Rect {
+  int left, top, right, bottom;
+
+  int width() const { return right - left; }
+  int height() const { return bottom - top; }
+  int shrink_factor() const { return (std::max(width(), height()) + kWorkingSide - 1) / kWorkingSide; }
+};
+
+// Crops, and averages squares of `factor` pixels. An RGB picture with no colour becomes grey.
+Image crop_and_shrink(const ImageView& image, const Rect& rect, int factor) {
+  const int channels = image.channels;
+  Image out((rect.width() + factor - 1) / factor, (rect.height() + factor - 1) / factor, channels);
+  std::vector<std::uint32_t> sums(static_cast<std::size_t>(rect.width()) * channels);
+  for (int y = 0; y < out.height; ++y) {
+    const int top = rect.top + y * factor, rows = std::min(factor, rect.bottom - top);
+    if (factor == 1) {
+      std::copy_n(image.at(rect.left, top), sums.size(), out.at(0, y));
+      continue;
+    }
+    std::ranges::fill(sums, 0);
+    for (int r = 0; r < rows; ++r) {
+      std::transform(sums.begin(), sums.end(), image.at(rect.left, top + r), sums.begin(), std::plus());
+    }
+    for (int x = 0; x < out.width; ++x) {
+      const int columns = std::min(factor, rect.width() - x * factor);
+      for (int c = 0; c < channels; ++c) {
+        std::uint64_t sum = 0;
+        for (int i = 0; i < columns; ++i) sum += sums[static_cast<std::size_t>(x * factor + i) * channels + c];
+        out.at(x, y)[c] = static_cast<std::uint8_t>(static_cast<float>(sum) / static_cast<float>(rows) / static_cast<float>(columns) + 0.5f);
+      }
+    }
+  }
+  if (channels == 1) return out;
+  Image grey(out.width, out.height, 1);
+  for (std::size_t i = 0; i < grey.pixels.size(); ++i) {
+    const std::uint8_t* p = &out.pixels[3 * i];
+    if (p[0] != p[1] || p[1] != p[2]) return out;
+    grey.pixels[i] = p[0];
+  }
+  return grey;
+}
+
+// The paper's grain, as a standard deviation, from the usual step between pixels two apart.
+float grain_of(const ImageView& darkness) {
+  Histogram steps;
+  for (int y = 0; y < darkness.height; y += 3) {
+    for (int x = 2; x < darkness.width; x += 3) steps.add(std::abs(*darkness.at(x, y) - *darkness.at(x - 2, y)));
+  }
+  return steps.count() == 0 ? 0 : 1.2f * static_cast<float>(steps.quantile(0.5));
+}
+
+// A 1-2-1 blur each way.
+void smooth(Image& plane) {
+  for (const std::size_t step : {std::size_t{1}, static_cast<std::size_t>(plane.width)}) {
+    const std::vector<std::uint8_t> in = plane.pixels;
+    for (std::size_t i = step; i + step < in.size(); ++i) {
+      plane.pixels[i] = static_cast<std::uint8_t>((in[i - step] + 2 * in[i] + in[i + step] + 2) / 4);
+    }
+  }
+}
+
+// Erases each patch of ink that is both small and faint.
+void erase_grain(Image& darkness, int threshold, int firm) {
+  const std::size_t smallest = 8 + darkness.pixels.size() / 20000;
+  Image seen(darkness.width, darkness.height, 1);
+  std::vector<std::pair<int, int>> patch;
+  const auto visit = [&](int x, int y) {
+    if (x < 0 || y < 0 || x >= darkness.width || y >= darkness.height) return;
+    if (*darkness.at(x, y) < threshold || std::exchange(*seen.at(x, y), 1)) return;
+    patch.emplace_back(x, y);
+  };
+  for (int y = 0; y < darkness.height; ++y) {
+    for (int x = 0; x < darkness.width; ++x) {
+      patch.clear();
+      visit(x, y);
+      int darkest = 0;
+      for (std::size_t i = 0; i < patch.size(); ++i) {
+        const auto [px, py] = patch[i];
+        darkest = std::max<int>(darkest, *darkness.at(px, py));
+        for (int n = 0; n < 9; ++n) visit(px + n % 3 - 1, py + n / 3 - 1);
+      }
+      if (patch.size() >= smallest || darkest >= firm) continue;
+      for (const auto& [px, py] : patch) *darkness.at(px, py) = 0;
+    }
+  }
+}
+
+// The first index of a profile of ink, passing over specks that lie well apart from the rest.
+int first_inked(const std::vector<int>& profile) {
+  const int size = static_cast<int>(profile.size());
+  const int speck = std::accumulate(profile.begin(), profile.end(), 0) / 200;
+  int first = size, passed = 0;
+  for (int i = 0, gap = size; i < size && passed <= speck; ++i) {
+    if (profile[i] > 0 && gap > size / 12) first = i;
+    gap = profile[i] > 0 ? 0 : gap + 1;
+    passed += profile[i];
+  }
+  return first;
+}
+
+// Has no width if there is no ink.
+Rect bounds_of(const ImageView& darkness, int threshold) {
+  std::vector<int> columns(darkness.width), rows(darkness.height);
+  for (int y = 0; y < darkness.height; ++y) {
+    const std::uint8_t* __restrict row = darkness.at(0, y);
+    int total = 0;
+    for (int x = 0; x < darkness.width; ++x) {
+      columns[x] += row[x] >= threshold;
+      total += row[x] >= threshold;
+    }
+    rows[y] = total;
+  }
+  return {first_inked(columns), first_inked(rows), darkness.width - first_inked({columns.rbegin(), columns.rend()}),
+          darkness.height - first_inked({rows.rbegin(), rows.rend()})};
+}
+
+// A drawing is bare paper, thin marks and even fills. A photograph has broad half-tones.
+bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
+  const ImageView darkness = page.darkness.view();
+  const int reach = 1 + std::max(darkness.width, darkness.height) / 100;
+  const int marked = std::max(faintest, peak / 10);
+  double samples = 0, bare = 0, faint = 0, half_tones = 0;
+  for (int y = reach; y < darkness.height - reach; y += 2) {
+    for (int x = reach; x < darkness.width - reach; x += 2, ++samples) {
+      const int here = *darkness.at(x, y);
+      if (here < marked) {
+        ++bare;
+        continue;
+      }
+      const auto [least, most] = std::minmax({here, +*darkness.at(x - reach, y), +*darkness.at(x + reach, y),
+                                              +*darkness.at(x, y - reach), +*darkness.at(x, y + reach)});
+      faint += 3 * here < peak;
+      half_tones += least >= marked && 4 * most < 3 * peak && most > least;
+    }
+  }
+  if (getenv("STATS")) fprintf(stderr, "%f %f %f %f %f %d %d\n", bare / samples, faint / (samples - bare + 1), half_tones / (samples - bare + 1), grain, page.blotchiness, peak, page.tint);
+  const double inked = samples - bare;
+  return bare >= 0.25 * samples && half_tones <= 0.03 * inked && faint <= 0.5 * inked && page.blotchiness < 5 && grain < 10;
+}
+
+Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
+  const int factor = rect.shrink_factor();
+  Page page = remove_paper(crop_and_shrink(image, rect, factor));
+  Image& darkness = page.darkness;
+  const float grain = grain_of(darkness.view());
+  if (grain > 2) smooth(darkness);
+  Histogram levels;
+  for (std::size_t i = 0; i < darkness.pixels.size(); ++i) {
+    if (darkness.pixels[i] >= kFaintest) levels.add(darkness.pixels[i]);
+  }
+  const int faintest = std::min(128, kFaintest + static_cast<int>(2.5f * grain));
+  const int peak = levels.quantile(0.95, faintest);
+  Ink ink{.darkness = {}, .threshold = std::max(faintest, static_cast<int>(0.35f * static_cast<float>(peak) + grain))};
+  ink.threshold = std::min(ink.threshold, 200);
+  if (grain > 0) erase_grain(darkness, ink.threshold, std::max(2 * faintest, 2 * peak / 3));
+  const Rect box = bounds_of(darkness.view(), ink.threshold);
+  if (box.width() <= 0 || box.height() <= 0) {
+    // A plain coloured swatch is a photo query; plain paper is a blank sketch.
+    ink.looks_drawn = page.tint < 40 && page.blotchiness < 5 && grain < 8;
+    return ink;
+  }
+  ink.looks_drawn = looks_drawn(page, grain, faintest, peak);
+
+  // A small drawing on a large page deserves a closer look.
+  const int margin = 2 + std::max(box.width(), box.height()) / 4;
+  const Rect around{rect.left + std::max(box.left - margin, 0) * factor, rect.top + std::max(box.top - margin, 0) * factor,
+                    std::min(rect.left + (box.right + margin) * factor, rect.right),
+                    std::min(rect.top + (box.bottom + margin) * factor, rect.bottom)};
+  if (may_zoom && around.shrink_factor() < factor) {
+    Ink closer = find_within(image, around, false);
+    if (!closer.darkness.pixels.empty()) return closer;
+  }
+  ink.darkness = crop_and_shrink(darkness.view(), box, 1);
+  return ink;
+}
+
+}  // namespace
+
+Ink find_ink(const ImageView& image) {
+  image.require_opaque();
+  return find_within(image, {0, 0, image.width, image.height}, true);
+}
+
+}  // namespace sketchtex

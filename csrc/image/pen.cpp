@@ -1,0 +1,96 @@
+#include "image/pen.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace sketchtex {
+namespace {
+
+// Guo and Hall's thinning rule, for each set of neighbours clockwise from north. Bit p of an entry
+// says that pass p may remove the pixel.
+constexpr std::array<std::uint8_t, 256> kRemovable = [] {
+  std::array<std::uint8_t, 256> table{};
+  for (int set = 0; set < 256; ++set) {
+    const auto on = [set](int i) { return (set >> i % 8 & 1) != 0; };
+    int crossings = 0, before = 0, after = 0;
+    for (int i = 0; i < 8; i += 2) {
+      crossings += !on(i) && (on(i + 1) || on(i + 2));
+      before += on(i + 7) || on(i);
+      after += on(i) || on(i + 1);
+    }
+    const int neighbours = std::min(before, after);
+    if (crossings != 1 || neighbours < 2 || neighbours > 3) continue;
+    if (!((on(4) || on(5) || !on(7)) && on(6))) table[set] |= 1;
+    if (!((on(0) || on(1) || !on(3)) && on(2))) table[set] |= 2;
+  }
+  return table;
+}();
+
+// `inked` lists the set pixels of `grid`, none on its border; it is left listing those that remain.
+void thin(Image& grid, std::vector<int>& inked, int rounds) {
+  const int w = grid.width;
+  const std::array<int, 8> around{-w, -w + 1, 1, w + 1, w, w - 1, -1, -w - 1};
+  std::uint8_t* cells = grid.pixels.data();
+  std::vector<int> removed(inked.size());
+  for (int pass = 0; pass < 2 * rounds; ++pass) {
+    std::size_t kept = 0, gone = 0;
+    for (std::size_t i = 0; i < inked.size(); ++i) {
+      const int at = inked[i];
+      int set = 0;
+      for (int n = 0; n < 8; ++n) set |= cells[at + around[n]] << n;
+      const bool removable = kRemovable[set] >> pass % 2 & 1;
+      inked[kept] = removed[gone] = at;
+      kept += !removable;
+      gone += removable;
+    }
+    inked.resize(kept);
+    for (std::size_t i = 0; i < gone; ++i) cells[removed[i]] = 0;
+  }
+}
+
+}  // namespace
+
+Image redraw(const Image& mask, float pen) {
+  const float radius = pen * kSupersampling / 2;
+  const int reach = static_cast<int>(std::ceil(radius)), side = mask.width + 2 * reach;
+  Image centre_lines(side, side, 1), cover(side, side, 1);
+  std::vector<int> inked;
+  for (int y = 0; y < mask.height; ++y) {
+    for (int x = 0; x < mask.width; ++x) {
+      if (!*mask.view().at(x, y)) continue;
+      inked.push_back((y + reach) * side + x + reach);
+      centre_lines.pixels[inked.back()] = 1;
+      cover.pixels[inked.back()] = 255;
+    }
+  }
+  thin(centre_lines, inked, std::max(1, static_cast<int>(radius)));
+
+  std::vector<std::pair<int, std::uint8_t>> nib;
+  for (int dy = -reach; dy <= reach; ++dy) {
+    for (int dx = -reach; dx <= reach; ++dx) {
+      const float share = std::min(radius + 0.5f - std::hypot(static_cast<float>(dx), static_cast<float>(dy)), 1.0f);
+      if (share > 0) nib.emplace_back(dy * side + dx, static_cast<std::uint8_t>(255 * share));
+    }
+  }
+  const std::uint8_t* lines = centre_lines.pixels.data();
+  std::uint8_t* covered = cover.pixels.data();
+  for (const int at : inked) {
+    if (lines[at - 1] && lines[at + 1] && lines[at - side] && lines[at + side]) continue;
+    for (const auto& [offset, share] : nib) covered[at + offset] = std::max(covered[at + offset], share);
+  }
+
+  Image page(mask.width / kSupersampling, mask.height / kSupersampling, 3);
+  for (int y = 0; y < page.height; ++y) {
+    for (int x = 0; x < page.width; ++x) {
+      int total = 0;
+      for (int s = 0; s < kSupersampling * kSupersampling; ++s) {
+        total += *cover.at(reach + x * kSupersampling + s % kSupersampling, reach + y * kSupersampling + s / kSupersampling);
+      }
+      std::fill_n(page.at(x, y), 3, static_cast<std::uint8_t>(255 - total / (kSupersampling * kSupersampling)));
+    }
+  }
+  return page;
+}
+
+}  // namespace sketchtex

@@ -1,0 +1,70 @@
+#include <climits>
+
+#include "python/bindings.h"
+#include "sketchtex/colour.h"
+#include "sketchtex/error.h"
+#include "sketchtex/sketch.h"
+
+namespace sketchtex::python {
+namespace {
+
+using Pixels = Array<std::uint8_t>;
+
+ImageView view_pixels(const Pixels& pixels) {
+  if (pixels.ndim() < 2 || pixels.ndim() > 3 || pixels.size() > INT_MAX || pixels.size() == 0) {
+    throw Error("Pixels must be [height, width] or [height, width, channels], under 2 GB.");
+  }
+  return {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
+          pixels.ndim() == 3 ? static_cast<int>(pixels.shape(2)) : 1};
+}
+
+// Makes an image with the GIL released, and hands it to NumPy with no copy.
+template <class Make>
+Pixels make_pixels(Make make) {
+  auto* image = new Image(unlocked(make));
+  const py::capsule owner(image, [](void* owned) { delete static_cast<Image*>(owned); });
+  return Pixels({image->height, image->width, image->channels}, image->pixels.data(), owner);
+}
+
+Drawing draw_strokes(const std::vector<Array<float>>& arrays, int size, float pen) {
+  std::vector<Stroke> strokes;
+  for (const Array<float>& array : arrays) {
+    if (array.ndim() != 2 || array.shape(1) != 2) throw Error("A stroke must be a list of [x, y] points.");
+    Stroke& stroke = strokes.emplace_back();
+    for (py::ssize_t i = 0; i < array.shape(0); ++i) stroke.push_back({array.at(i, 0), array.at(i, 1)});
+  }
+  return unlocked([&] { return Drawing(strokes, {size, pen}); });
+}
+
+}  // namespace
+
+void bind_images(py::module_& module) {
+  module.def("flatten", [](const Pixels& rgba) { return make_pixels([&] { return flatten(view_pixels(rgba)); }); });
+  module.def("centre_square", [](int width, int height) {
+    const auto [left, top, right, bottom] = centre_square(width, height);
+    return py::make_tuple(left, top, right, bottom);
+  });
+  module.def("encoder_input", [](const Pixels& pixels, const std::array<double, 4>& edges, int size) {
+    return make_pixels([&] { return encoder_input(view_pixels(pixels), {edges[0], edges[1], edges[2], edges[3]}, size); });
+  });
+  module.attr("COLOUR_BINS") = kColourBins;
+  module.def("colour_signature", [](const Pixels& pixels) {
+    const auto signature = unlocked([&] { return colour_signature(view_pixels(pixels)); });
+    return Array<float>(static_cast<py::ssize_t>(signature.size()), signature.data());
+  });
+
+  py::class_<Drawing>(module, "Drawing")
+      .def(py::init([](const Pixels& pixels, int size, float pen) {
+        return unlocked([&] { return Drawing(view_pixels(pixels), {size, pen}); });
+      }))
+      .def_static("from_strokes", draw_strokes)
+      .def_property_readonly("blank", &Drawing::blank)
+      .def_property_readonly("looks_drawn", &Drawing::looks_drawn)
+      .def_property_readonly("stroke_length", &Drawing::stroke_length)
+      .def("page", [](const Drawing& drawing, float degrees) { return make_pixels([&] { return drawing.page(degrees); }); },
+           py::arg("degrees") = 0.0f)
+      .def("tiled", [](const Drawing& drawing, float degrees) { return make_pixels([&] { return drawing.tiled(degrees); }); },
+           py::arg("degrees") = 0.0f);
+}
+
+}  // namespace sketchtex::python

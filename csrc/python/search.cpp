@@ -1,0 +1,88 @@
+#include "sketchtex/search.h"
+
+#include "python/bindings.h"
+#include "sketchtex/error.h"
+
+namespace sketchtex::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+SimNet call_python(const py::object& simnet, std::size_t layers) {
+  if (simnet.is_none()) return nullptr;
+  return [&simnet, layers](std::span<const float> cosines, std::span<float> scores) {
+    const py::gil_scoped_acquire acquire;
+    const Array<float> result = simnet(Array<float>({scores.size(), layers}, cosines.data()));
+    if (values_of(result).size() != scores.size()) throw Error("SimNet must return one score for each pair.");
+    std::ranges::copy(values_of(result), scores.begin());
+  };
+}
+
+void bind_gallery(py::module_& module) {
+  py::class_<Segment, std::shared_ptr<Segment>>(module, "Segment")
+      .def(py::init<const Path&, const Layout&>())
+      .def_property_readonly("rows", &Segment::rows);
+  module.def("segment_bytes", segment_bytes);
+  module.def("write_segment", [](const Path& path, const Layout& layout, const Array<std::int8_t>& values,
+                                 const Array<float>& scales, const std::vector<std::int64_t>& ids,
+                                 const std::vector<Box>& boxes) {
+    unlocked([&] { write_segment(path, layout, view_codes(layout, values, scales), ids, boxes); });
+  });
+
+  using Parts = std::vector<std::pair<std::shared_ptr<Segment>, std::vector<std::int64_t>>>;
+  py::class_<Gallery, std::shared_ptr<Gallery>>(module, "Gallery")
+      .def(py::init([](const Layout& layout, const Parts& pairs) {
+        std::vector<GalleryPart> parts;
+        for (const auto& [segment, dead_ids] : pairs) parts.push_back({segment, dead_ids});
+        return unlocked([&] { return std::make_shared<Gallery>(layout, std::move(parts)); });
+      }))
+      .def_property_readonly("rows", &Gallery::rows)
+      .def("row_of", &Gallery::row_of)
+      .def("vector",
+           [](const Gallery& gallery, std::size_t row) {
+             const std::vector<float> values = gallery.vector(row);
+             return Array<float>(static_cast<py::ssize_t>(values.size()), values.data());
+           })
+      .def("write_merged", &Gallery::write_merged, py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace
+
+void bind_search(py::module_& module) {
+  bind_gallery(module);
+  py::class_<Hit>(module, "Hit")
+      .def_readonly("id", &Hit::id)
+      .def_readonly("row", &Hit::row)
+      .def_readonly("alternative", &Hit::alternative)
+      .def_readonly("score", &Hit::score)
+      .def_readonly("box", &Hit::box)
+      .def_readonly("cosines", &Hit::cosines);
+
+  py::class_<Scanner>(module, "Scanner")
+      .def(py::init([](std::shared_ptr<Gallery> gallery) { return make_cpu_scanner(std::move(gallery)); }),
+           py::arg("gallery").none(false))
+      .def("dots",
+           [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales) {
+             const Gallery& gallery = scanner.gallery();
+             const Codes queries = view_codes(gallery.layout(), values, scales);
+             Array<std::int64_t> dots({queries.count, gallery.rows(), gallery.layout().layers()});
+             unlocked([&, out = room_in(dots)] { scanner.range_dots(queries, 0, gallery.rows(), out); });
+             return dots;
+           })
+      .def(
+          "search",
+          [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales,
+             const std::vector<float>& weights, const py::object& simnet, float colour_share, std::size_t k, bool exact,
+             float shortlist_factor, std::optional<std::vector<std::int64_t>> among, std::size_t alternatives) {
+            const Codes queries = view_codes(scanner.gallery().layout(), values, scales);
+            const Ranking ranking{weights, call_python(simnet, weights.size()), colour_share};
+            const SearchOptions options{k, exact, shortlist_factor, std::move(among), alternatives};
+            return unlocked([&] { return search(scanner, queries, ranking, options); });
+          },
+          py::arg("values"), py::arg("scales"), py::arg("weights"), py::kw_only(), py::arg("simnet") = py::none(),
+          py::arg("colour_share") = 0.0f, py::arg("k") = SearchOptions().k, py::arg("exact") = false,
+          py::arg("shortlist_factor") = SearchOptions().shortlist_factor, py::arg("among") = py::none(),
+          py::arg("alternatives") = 1);
+}
+
+}  // namespace sketchtex::python

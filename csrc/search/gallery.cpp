@@ -1,0 +1,78 @@
+#include "sketchtex/gallery.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "search/segment_format.h"
+#include "sketchtex/error.h"
+
+namespace sketchtex {
+
+Gallery::Gallery(Layout layout, std::vector<GalleryPart> parts) : layout_(std::move(layout)) {
+  for (GalleryPart& part : parts) {
+    if (!part.segment || part.segment->layout() != layout_) {
+      throw Error("Every segment of a gallery must have the gallery's layout.");
+    }
+    std::ranges::sort(part.dead_ids);
+    const auto ids = part.segment->ids();
+    for (std::size_t row = 0, run = 0; row < ids.size(); ++row) {
+      live_.push_back(!std::ranges::binary_search(part.dead_ids, ids[row]));
+      run = row > 0 && ids[row] == ids[row - 1] ? run + 1 : 1;
+      most_rows_per_item_ = std::max(most_rows_per_item_, run);
+    }
+    first_rows_.push_back(live_.size());
+    segments_.push_back(std::move(part.segment));
+  }
+}
+
+Gallery::Place Gallery::place(std::size_t row) const {
+  if (row >= rows()) throw Error("The gallery has no row " + std::to_string(row) + ".");
+  const auto s = static_cast<std::size_t>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) - 1;
+  return {segments_[s].get(), row - first_rows_[s]};
+}
+
+std::vector<std::uint8_t> Gallery::live_among(std::span<const std::int64_t> ids) const {
+  std::vector<std::int64_t> sorted(ids.begin(), ids.end());
+  std::ranges::sort(sorted);
+  std::vector<std::uint8_t> flags = live_;
+  auto flag = flags.begin();
+  for (const auto& segment : segments_) {
+    for (const std::int64_t id : segment->ids()) *flag++ &= std::ranges::binary_search(sorted, id);
+  }
+  return flags;
+}
+
+std::vector<float> Gallery::vector(std::size_t row) const {
+  const auto [segment, local] = place(row);
+  std::vector<float> values(layout_.dimension());
+  for (std::size_t l = 0; l < layout_.layers(); ++l) {
+    const float scale = segment->scales(l)[local] * std::sqrt(static_cast<float>(layout_.shapes()[l].positions));
+    for (std::size_t i = layout_.begin(l); i < layout_.end(l); ++i) values[i] = scale * segment->code(local)[i];
+  }
+  return values;
+}
+
+std::size_t Gallery::row_of(std::int64_t id) const {
+  std::size_t row = 0;
+  for (const auto& segment : segments_) {
+    for (const std::int64_t other : segment->ids()) {
+      if (other == id && live_[row]) return row;
+      ++row;
+    }
+  }
+  throw Error("The index has no image with id " + std::to_string(id) + ".");
+}
+
+void Gallery::write_merged(const std::filesystem::path& path) const {
+  std::vector<RowSource> sources;
+  for (std::size_t row = 0; row < rows(); ++row) {
+    if (!live_[row]) continue;
+    const auto [segment, local] = place(row);
+    sources.push_back({segment->ids()[local], segment->box(local), segment->code(local), segment->scales(0) + local,
+                       static_cast<std::size_t>(segment->scales(1) - segment->scales(0))});
+  }
+  write_rows(path, layout_, sources);
+}
+
+}  // namespace sketchtex

@@ -1,0 +1,1 @@
+"""PyTorch models, training and ONNX export for sketchtex."""

@@ -1,0 +1,83 @@
+"""The trunks that models are built on, and their export."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from sketchtex_export import to_onnx
+from sketchtex_export.networks import alexnet
+from sketchtex_export.networks.vit import Dinov2, Siglip, VisionTransformer, quantise_blocks
+from sketchtex_rt.model.manifest import TRUNK, TRUNK_INT8, Weights
+from sketchtex_rt.model.weights import fetch
+
+
+@dataclass(frozen=True)
+class HubTrunk:
+    network: type[Dinov2] | type[Siglip]
+    weights: Weights
+    size: int
+    taps: tuple[int, ...]
+    # Layers that int8 harms most.
+    float_layers: tuple[str, ...]
+
+    def load(self) -> tuple[VisionTransformer, dict[str, str]]:
+        """The network, and the publisher's name for each of its parameters."""
+        with safe_open(fetch(self.weights), "pt") as file:
+            keys = [key for key in file.keys() if not key.startswith("text_model.")]  # noqa: SIM118
+            tensors = {key: nn.Parameter(file.get_tensor(key), False) for key in keys}
+        network = self.network(tensors, self.size, self.taps).eval()
+        published = {id(tensor): key for key, tensor in tensors.items()}
+        return network, {name: published[id(value)] for name, value in network.named_parameters()}
+
+    def export(self, folder: Path, calibration: Tensor | None) -> None:
+        """Writes the graph, weights left out; and, given pixels to calibrate on, an int8 one."""
+        network, keys = self.load()
+
+        def write(name: str) -> None:
+            example = torch.zeros(2, self.size, self.size, 3, dtype=torch.uint8)
+            # Optimising would fold the weights into new tensors, which the repo must not hold.
+            graph = to_onnx.export(network, {"pixels": example}, ["features"], optimise=False)
+            to_onnx.point_into_safetensors(graph, keys, fetch(self.weights), self.weights.file)
+            to_onnx.save(graph, folder / name)
+
+        write(TRUNK)
+        if calibration is not None:
+            quantise_blocks(network, calibration, self.float_layers)
+            write(TRUNK_INT8)
+
+
+DINOV2_SMALL = HubTrunk(
+    Dinov2,
+    Weights(
+        "timm/vit_small_patch14_dinov2.lvd142m",
+        "4610ca143709d58a633b6397a74412c2c3842454",
+        "model.safetensors",
+        "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    ),
+    size=154,
+    taps=(6, 9, 12),
+    float_layers=("0.",),
+)
+SIGLIP_BASE = HubTrunk(
+    Siglip,
+    Weights(
+        "google/siglip-base-patch16-224",
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        "model.safetensors",
+        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+    ),
+    size=224,
+    taps=(6, 9, 12),
+    float_layers=("0.",),
+)
+
+
+def export_alexnet(folder: Path, weights: Path | None) -> None:
+    """Writes the graph with its weights in it."""
+    example = torch.zeros(2, alexnet.INPUT_SIZE, alexnet.INPUT_SIZE, 3, dtype=torch.uint8)
+    names = [layer.name for layer in alexnet.LAYERS]
+    graph = to_onnx.export(alexnet.pretrained_alexnet(weights), {"pixels": example}, names)
+    to_onnx.save(graph, folder / TRUNK)

@@ -1,0 +1,38 @@
+"""Sketch search: draw a pattern or an object, and find it in your own images."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sketchtex_rt._core import SketchtexError as SketchtexError
+
+if TYPE_CHECKING:
+    from sketchtex_rt.cosines import layer_cosines as layer_cosines
+    from sketchtex_rt.evaluation import evaluate as evaluate
+    from sketchtex_rt.explanation import explain as explain
+    from sketchtex_rt.hits import Hit as Hit
+    from sketchtex_rt.index.index import Index as Index
+    from sketchtex_rt.model.model import Model as Model
+    from sketchtex_rt.query import Like as Like
+    from sketchtex_rt.query import Strokes as Strokes
+    from sketchtex_rt.sheet import contact_sheet as contact_sheet
+
+# Names load on first use, so that `sketchtex --help` does not wait for ONNX Runtime.
+_MODULES = {
+    "Hit": "hits",
+    "Index": "index.index",
+    "Like": "query",
+    "Model": "model.model",
+    "Strokes": "query",
+    "contact_sheet": "sheet",
+    "evaluate": "evaluation",
+    "explain": "explanation",
+    "layer_cosines": "cosines",
+}
+__all__ = ["SketchtexError"]
+__all__ += _MODULES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'sketchtex_rt' has no attribute {name!r}")
+    return getattr(import_module(f"sketchtex_rt.{_MODULES[name]}"), name)

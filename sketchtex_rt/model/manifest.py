@@ -1,0 +1,117 @@
+"""A model folder: its manifest, and the graphs beside it."""
+
+import hashlib
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.files import sha256_of
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+TRUNK = "trunk.onnx"
+TRUNK_INT8 = "trunk-int8.onnx"  # optional; for CPUs
+HEAD = "head.onnx"  # optional
+SIMNET = "simnet.onnx"
+CARD = "README.md"
+_DEFINING_FILES = (MANIFEST, TRUNK, TRUNK_INT8, HEAD, SIMNET)
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    channels: int
+    height: int = 1
+    width: int = 1
+
+    @property
+    def positions(self) -> int:
+        return self.height * self.width
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A file on the Hugging Face hub that the trunk's graph points into."""
+
+    repository: str
+    revision: str
+    file: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How pictures become the encoder's input."""
+
+    size: int
+    pen: float  # the least stroke width, in input pixels
+    # A sketch is also encoded tiled if its strokes are shorter than `tile_below`, in units of its
+    # side. That view's share of the query falls from `tile_share` at half that length to 0 there.
+    tile_below: float
+    tile_share: float
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How cosines become ranks."""
+
+    sketch_weights: tuple[float, ...]  # a linear fit of SimNet, for the shortlist
+    photo_weights: tuple[float, ...]  # the score itself, for photo queries; they sum to 1
+    shortlist_factor: float
+    # A sketch is searched again, moved this share of the way to the mean of its first hits.
+    expansion_hits: int = 0
+    expansion_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    layers: tuple[Layer, ...]
+    sparse: bool  # codes are never negative, and a sketch's are mostly zero
+    preparation: Preparation
+    scoring: Scoring
+    weights: Weights | None  # None if the trunk's graph holds its own
+
+    def __post_init__(self) -> None:
+        for weights in (self.scoring.sketch_weights, self.scoring.photo_weights):
+            if len(weights) != len(self.layers) or not math.isfinite(sum(weights)):
+                raise ValueError("it needs one finite weight for each layer")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST
+        try:
+            fields = json.loads(path.read_bytes())
+            if (version := fields["format"]) != FORMAT_VERSION:
+                raise SketchtexError(
+                    f"The model in {folder} has format {version}, and this release reads "
+                    f"{FORMAT_VERSION}; upgrade sketchtex."
+                )
+            return cls(
+                fields["name"],
+                tuple(Layer(**layer) for layer in fields["layers"]),
+                fields["sparse"],
+                Preparation(**fields["preparation"]),
+                Scoring(**fields["scoring"]),
+                fields["weights"] and Weights(**fields["weights"]),
+            )
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise SketchtexError(
+                f"{path} is not a model's manifest ({type(error).__name__}: {error})."
+            ) from error
+
+    def write(self, folder: Path) -> None:
+        fields = {"format": FORMAT_VERSION, **asdict(self)}
+        (folder / MANIFEST).write_text(json.dumps(fields, indent=1) + "\n")
+
+
+def model_files(folder: Path) -> list[Path]:
+    return [folder / name for name in _DEFINING_FILES if (folder / name).is_file()]
+
+
+def fingerprint(folder: Path) -> str:
+    """Equal for two folders only if they encode and score alike."""
+    listing = "".join(f"{path.name} {sha256_of(path)}\n" for path in model_files(folder))
+    return hashlib.sha256(listing.encode()).hexdigest()
