@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <cstdio>
-#include <utility>
 
 #include "image/histogram.h"
 #include "image/paper.h"
+#include "image/patches.h"
 
 namespace sketchtex {
 namespace {
@@ -81,27 +80,12 @@ void smooth(Image& plane) {
 // Erases each patch of ink that is both small and faint.
 void erase_grain(Image& darkness, int threshold, int firm) {
   const std::size_t smallest = 8 + darkness.pixels.size() / 20000;
-  Image seen(darkness.width, darkness.height, 1);
-  std::vector<std::pair<int, int>> patch;
-  const auto visit = [&](int x, int y) {
-    if (x < 0 || y < 0 || x >= darkness.width || y >= darkness.height) return;
-    if (*darkness.at(x, y) < threshold || std::exchange(*seen.at(x, y), 1)) return;
-    patch.emplace_back(x, y);
-  };
-  for (int y = 0; y < darkness.height; ++y) {
-    for (int x = 0; x < darkness.width; ++x) {
-      patch.clear();
-      visit(x, y);
-      int darkest = 0;
-      for (std::size_t i = 0; i < patch.size(); ++i) {
-        const auto [px, py] = patch[i];
-        darkest = std::max<int>(darkest, *darkness.at(px, py));
-        for (int n = 0; n < 9; ++n) visit(px + n % 3 - 1, py + n / 3 - 1);
-      }
-      if (patch.size() >= smallest || darkest >= firm) continue;
-      for (const auto& [px, py] : patch) *darkness.at(px, py) = 0;
-    }
-  }
+  const auto inked = [threshold](std::uint8_t value) { return value >= threshold; };
+  for_each_patch(darkness.view(), inked, [&](const Patch& patch) {
+    const auto is_firm = [&](const auto& at) { return *darkness.at(at.first, at.second) >= firm; };
+    if (patch.size() >= smallest || std::ranges::any_of(patch, is_firm)) return;
+    for (const auto& [x, y] : patch) *darkness.at(x, y) = 0;
+  });
 }
 
 // The first index of a profile of ink, passing over specks that lie well apart from the rest.
@@ -138,7 +122,7 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
   const ImageView darkness = page.darkness.view();
   const int reach = 1 + std::max(darkness.width, darkness.height) / 100;
   const int marked = std::max(faintest, peak / 10);
-  double samples = 0, bare = 0, faint = 0, half_tones = 0;
+  double samples = 0, bare = 0, half_tones = 0;
   for (int y = reach; y < darkness.height - reach; y += 2) {
     for (int x = reach; x < darkness.width - reach; x += 2, ++samples) {
       const int here = *darkness.at(x, y);
@@ -148,13 +132,15 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
       }
       const auto [least, most] = std::minmax({here, +*darkness.at(x - reach, y), +*darkness.at(x + reach, y),
                                               +*darkness.at(x, y - reach), +*darkness.at(x, y + reach)});
-      faint += 3 * here < peak;
       half_tones += least >= marked && 4 * most < 3 * peak && most > least;
     }
   }
-  if (getenv("STATS")) fprintf(stderr, "%f %f %f %f %f %d %d\n", bare / samples, faint / (samples - bare + 1), half_tones / (samples - bare + 1), grain, page.blotchiness, peak, page.tint);
-  const double inked = samples - bare;
-  return bare >= 0.25 * samples && half_tones <= 0.03 * inked && faint <= 0.5 * inked && page.blotchiness < 5 && grain < 10;
+  const bool plain_paper = page.blotchiness < 4 && grain < std::min(14.0f, 0.11f * static_cast<float>(peak)) &&
+                           (page.tint < 70 || grain < 3);
+  // The more of the page is covered, the purer its tones must be.
+  const bool airy = bare >= 0.75 * samples;
+  return plain_paper && bare >= 0.25 * samples && half_tones <= (airy ? 0.14 : 0.02) * (samples - bare) &&
+         (airy || page.blotchiness < 2.5f);
 }
 
 Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
@@ -175,7 +161,7 @@ Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
   const Rect box = bounds_of(darkness.view(), ink.threshold);
   if (box.width() <= 0 || box.height() <= 0) {
     // A plain coloured swatch is a photo query; plain paper is a blank sketch.
-    ink.looks_drawn = page.tint < 40 && page.blotchiness < 5 && grain < 8;
+    ink.looks_drawn = page.tint < 40 && page.blotchiness < 4 && grain < 8;
     return ink;
   }
   ink.looks_drawn = looks_drawn(page, grain, faintest, peak);

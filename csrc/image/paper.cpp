@@ -114,8 +114,8 @@ Page remove_paper(Image picture) {
     if (levels.count(std::max(paper - 1, 0)) > (paper == 255 ? 0.35 : 0.6) * levels.count()) {
       surface = Image(picture.width, picture.height, 1, static_cast<std::uint8_t>(paper));
     } else {
-      page.blotchiness = std::max(page.blotchiness, curvature(cells.view()));
       cells = extreme_nearby(extreme_nearby(cells, true), false);
+      page.blotchiness = std::max(page.blotchiness, curvature(cells.view()));
       for (std::uint8_t& level : cells.pixels) {
         level = std::max(level, static_cast<std::uint8_t>(kDeepestShadow * static_cast<float>(paper)));
       }

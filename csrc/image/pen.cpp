@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 namespace sketchtex {
 namespace {
+
+// As a share of the page. Marks that are wider on average are fills.
+constexpr float kWidestPen = 0.035f;
 
 // Guo and Hall's thinning rule, for each set of neighbours clockwise from north. Bit p of an entry
 // says that pass p may remove the pixel.
@@ -51,8 +55,16 @@ void thin(Image& grid, std::vector<int>& inked, int rounds) {
 
 }  // namespace
 
-Image redraw(const Image& mask, float pen) {
-  const float radius = pen * kSupersampling / 2;
+float stroke_length(const Image& mask) {
+  int edges = 0;
+  const std::vector<std::uint8_t>& cells = mask.pixels;
+  for (std::size_t i = mask.width; i < cells.size(); ++i) edges += (cells[i] ^ cells[i - 1]) + (cells[i] ^ cells[i - mask.width]);
+  // An outline at a random angle crosses 4 / pi pixel edges per unit of length.
+  return static_cast<float>(edges) * std::numbers::pi_v<float> / 8;
+}
+
+Image redraw(const Image& mask, const SketchStyle& style) {
+  const float radius = style.pen * kSupersampling / 2;
   const int reach = static_cast<int>(std::ceil(radius)), side = mask.width + 2 * reach;
   Image centre_lines(side, side, 1), cover(side, side, 1);
   std::vector<int> inked;
@@ -61,10 +73,14 @@ Image redraw(const Image& mask, float pen) {
       if (!*mask.view().at(x, y)) continue;
       inked.push_back((y + reach) * side + x + reach);
       centre_lines.pixels[inked.back()] = 1;
-      cover.pixels[inked.back()] = 255;
     }
   }
-  thin(centre_lines, inked, std::max(1, static_cast<int>(radius)));
+  // Thinning takes strokes of the usual width down to their centre lines. Past the widest pen it
+  // tapers off, so that there is no jump from a stroke to a band.
+  const float usual = static_cast<float>(inked.size()) / std::max(1.0f, stroke_length(mask));
+  const float widest = kWidestPen * static_cast<float>(mask.width);
+  const float removed = std::min(usual, 3 * widest - 2 * usual);
+  thin(centre_lines, inked, static_cast<int>(std::ceil(std::max(removed / 2 + 0.5f, radius))));
 
   std::vector<std::pair<int, std::uint8_t>> nib;
   for (int dy = -reach; dy <= reach; ++dy) {
@@ -76,6 +92,7 @@ Image redraw(const Image& mask, float pen) {
   const std::uint8_t* lines = centre_lines.pixels.data();
   std::uint8_t* covered = cover.pixels.data();
   for (const int at : inked) {
+    covered[at] = 255;
     if (lines[at - 1] && lines[at + 1] && lines[at - side] && lines[at + side]) continue;
     for (const auto& [offset, share] : nib) covered[at + offset] = std::max(covered[at + offset], share);
   }
@@ -87,7 +104,8 @@ Image redraw(const Image& mask, float pen) {
       for (int s = 0; s < kSupersampling * kSupersampling; ++s) {
         total += *cover.at(reach + x * kSupersampling + s % kSupersampling, reach + y * kSupersampling + s / kSupersampling);
       }
-      std::fill_n(page.at(x, y), 3, static_cast<std::uint8_t>(255 - total / (kSupersampling * kSupersampling)));
+      const int shade = (style.paper - style.ink) * total / (255 * kSupersampling * kSupersampling);
+      std::fill_n(page.at(x, y), 3, static_cast<std::uint8_t>(style.paper - shade));
     }
   }
   return page;

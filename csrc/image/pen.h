@@ -1,14 +1,17 @@
 #pragma once
 
-#include "sketchtex/image.h"
+#include "sketchtex/sketch.h"
 
 namespace sketchtex {
 
 // Masks are drawn at this multiple of the final size.
 inline constexpr int kSupersampling = 2;
 
-// Turns a square mask of 0 and 1 into black on white RGB. Strokes thinner than `pen`, in final
-// pixels, are redrawn at that width; wider strokes and fills stay as they are.
-Image redraw(const Image& mask, float pen);
+// Half the length of a mask's outline, in its pixels.
+float stroke_length(const Image& mask);
+
+// Turns a square mask of 0 and 1 into an RGB page. Strokes are redrawn at the style's
+// width, whatever drew them; fills and broad bands stay filled.
+Image redraw(const Image& mask, const SketchStyle& style);
 
 }  // namespace sketchtex

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <utility>
 
 #include "image/ink.h"
+#include "image/patches.h"
 #include "image/pen.h"
 #include "sketchtex/error.h"
 
@@ -17,7 +19,6 @@ constexpr float kRadiansPerDegree = std::numbers::pi_v<float> / 180;
 constexpr float kPointDensity = 1.42f;
 // A motif this many times longer than it is wide repeats in rows.
 constexpr float kLong = 1.7f;
-constexpr float kCopiesAcross = 4.5f;
 
 struct Turn {
   float cos, sin;
@@ -76,15 +77,6 @@ Image fitted_mask(const Shape& shape, const SketchStyle& style) {
   return mask;
 }
 
-// Half the length of the mask's outline, over its side. Lines at random angles cross 4 / pi pixel
-// edges per unit of length.
-float half_outline(const Image& mask) {
-  int edges = 0;
-  const std::vector<std::uint8_t>& cells = mask.pixels;
-  for (std::size_t i = mask.width; i < cells.size(); ++i) edges += (cells[i] ^ cells[i - 1]) + (cells[i] ^ cells[i - mask.width]);
-  return static_cast<float>(edges) * std::numbers::pi_v<float> / 8 / static_cast<float>(mask.width);
-}
-
 const std::vector<Point>& require_ink(const std::vector<Point>& ink) {
   if (ink.empty()) throw Error("The sketch is blank; draw something first.");
   return ink;
@@ -108,7 +100,6 @@ Drawing::Drawing(const ImageView& image, const SketchStyle& style) : style_(styl
       if (row[x] >= ink.threshold) ink_.push_back({static_cast<float>(x), static_cast<float>(y)});
     }
   }
-  if (!blank()) stroke_length_ = half_outline(fitted_mask(Shape(ink_, 0), style_));
 }
 
 Drawing::Drawing(std::span<const Stroke> strokes, const SketchStyle& style) : style_(style) {
@@ -138,11 +129,29 @@ Drawing::Drawing(std::span<const Stroke> strokes, const SketchStyle& style) : st
       for (int s = 0; s <= steps; ++s) mark(x + dx * s / steps, y + dy * s / steps);
     }
   }
-  stroke_length_ = half_outline(fitted_mask(Shape(ink_, 0), style_));
+}
+
+float Drawing::complexity() const {
+  constexpr SketchStyle kThumbnail{64, 2};
+  const Shape shape(require_ink(ink_), 0);
+  const Image small = fitted_mask(shape, kThumbnail);
+  int parts = 0;
+  for_each_patch(small.view(), std::identity(), [&](const Patch&) { ++parts; });
+  // Euler's formula: parts minus holes is the sum of a count over every 2 x 2 square.
+  int corners = 0;
+  for (int y = 0; y + 1 < small.height; ++y) {
+    for (int x = 0; x + 1 < small.width; ++x) {
+      const std::uint8_t *top = small.view().at(x, y), *bottom = top + small.width;
+      const int set = top[0] + top[1] + bottom[0] + bottom[1];
+      corners += (set == 1) - (set == 3) - 2 * (set == 2 && top[0] == bottom[1]);
+    }
+  }
+  const int holes = std::max(0, parts - corners / 4);
+  return stroke_length(small) / static_cast<float>(small.width) + 0.5f * static_cast<float>(parts - 1) + 0.25f * static_cast<float>(holes);
 }
 
 Image Drawing::page(float degrees) const {
-  return redraw(fitted_mask(Shape(require_ink(ink_), degrees * kRadiansPerDegree), style_), style_.pen);
+  return redraw(fitted_mask(Shape(require_ink(ink_), degrees * kRadiansPerDegree), style_), style_);
 }
 
 Image Drawing::tiled(float degrees) const {
@@ -152,8 +161,13 @@ Image Drawing::tiled(float degrees) const {
   const float axis = upright.main_axis();
   const Shape level(ink_, -axis);
 
-  float scale = 0.68f * page / kCopiesAcross / upright.side(), lattice = 0;
-  Point step{page / kCopiesAcross, page / kCopiesAcross};
+  // An outline reads as a spot, and needs room around it. Other shapes are packed, and kept large.
+  const bool hollow = std::ranges::none_of(upright.points, [&](Point p) {
+    return std::abs(p.x) < upright.width / 8 && std::abs(p.y) < upright.height / 8;
+  });
+  float scale = (hollow ? 0.14f : 0.31f) * page / upright.side(), lattice = 0;
+  Point step = hollow ? Point{page / 4.5f, page / 4.5f}
+                      : Point{1.07f * scale * upright.width, 1.07f * scale * upright.height};
   if (level.width >= kLong * level.height) {
     // End to end, with four to eight rows on the page; the rows keep the direction drawn.
     scale = std::min(page / level.width, 0.19f * page / level.height);
@@ -163,6 +177,7 @@ Image Drawing::tiled(float degrees) const {
   const float radians = degrees * kRadiansPerDegree;
   const Shape motif(ink_, radians);
   const Turn turn(lattice + radians);
+  step = {std::max(step.x, page / 16), std::max(step.y, page / 16)};
   const int columns = static_cast<int>(page / step.x) + 1, rows = static_cast<int>(page / step.y) + 1;
   const float farthest = (page + scale * motif.side()) / 2;
   for (int row = -rows; row <= rows; ++row) {
@@ -171,7 +186,7 @@ Image Drawing::tiled(float degrees) const {
       if (std::abs(shift.x) < farthest && std::abs(shift.y) < farthest) motif.stamp(mask, scale, shift);
     }
   }
-  return redraw(mask, style_.pen);
+  return redraw(mask, style_);
 }
 
 }  // namespace sketchtex

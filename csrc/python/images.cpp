@@ -26,14 +26,14 @@ Pixels make_pixels(Make make) {
   return Pixels({image->height, image->width, image->channels}, image->pixels.data(), owner);
 }
 
-Drawing draw_strokes(const std::vector<Array<float>>& arrays, int size, float pen) {
+Drawing draw_strokes(const std::vector<Array<float>>& arrays, const SketchStyle& style) {
   std::vector<Stroke> strokes;
   for (const Array<float>& array : arrays) {
     if (array.ndim() != 2 || array.shape(1) != 2) throw Error("A stroke must be a list of [x, y] points.");
     Stroke& stroke = strokes.emplace_back();
     for (py::ssize_t i = 0; i < array.shape(0); ++i) stroke.push_back({array.at(i, 0), array.at(i, 1)});
   }
-  return unlocked([&] { return Drawing(strokes, {size, pen}); });
+  return unlocked([&] { return Drawing(strokes, style); });
 }
 
 }  // namespace
@@ -53,14 +53,17 @@ void bind_images(py::module_& module) {
     return Array<float>(static_cast<py::ssize_t>(signature.size()), signature.data());
   });
 
+  py::class_<SketchStyle>(module, "SketchStyle")
+      .def(py::init<int, float, std::uint8_t, std::uint8_t>(), py::arg("size"), py::arg("pen"),
+           py::arg("ink") = 0, py::arg("paper") = 255);
   py::class_<Drawing>(module, "Drawing")
-      .def(py::init([](const Pixels& pixels, int size, float pen) {
-        return unlocked([&] { return Drawing(view_pixels(pixels), {size, pen}); });
+      .def(py::init([](const Pixels& pixels, const SketchStyle& style) {
+        return unlocked([&] { return Drawing(view_pixels(pixels), style); });
       }))
       .def_static("from_strokes", draw_strokes)
       .def_property_readonly("blank", &Drawing::blank)
       .def_property_readonly("looks_drawn", &Drawing::looks_drawn)
-      .def_property_readonly("stroke_length", &Drawing::stroke_length)
+      .def("complexity", &Drawing::complexity, py::call_guard<py::gil_scoped_release>())
       .def("page", [](const Drawing& drawing, float degrees) { return make_pixels([&] { return drawing.page(degrees); }); },
            py::arg("degrees") = 0.0f)
       .def("tiled", [](const Drawing& drawing, float degrees) { return make_pixels([&] { return drawing.tiled(degrees); }); },

@@ -37,12 +37,11 @@ void bind_gallery(py::module_& module) {
         return unlocked([&] { return std::make_shared<Gallery>(layout, std::move(parts)); });
       }))
       .def_property_readonly("rows", &Gallery::rows)
-      .def("row_of", &Gallery::row_of)
       .def("vector",
-           [](const Gallery& gallery, std::size_t row) {
-             const std::vector<float> values = gallery.vector(row);
+           [](const Gallery& gallery, std::int64_t id, const std::optional<Box>& box) {
+             const std::vector<float> values = gallery.vector(gallery.row_of(id, box));
              return Array<float>(static_cast<py::ssize_t>(values.size()), values.data());
-           })
+           }, py::arg("id"), py::arg("box") = py::none())
       .def("write_merged", &Gallery::write_merged, py::call_guard<py::gil_scoped_release>());
 }
 

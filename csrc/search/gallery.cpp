@@ -53,15 +53,15 @@ std::vector<float> Gallery::vector(std::size_t row) const {
   return values;
 }
 
-std::size_t Gallery::row_of(std::int64_t id) const {
-  std::size_t row = 0;
-  for (const auto& segment : segments_) {
-    for (const std::int64_t other : segment->ids()) {
-      if (other == id && live_[row]) return row;
-      ++row;
+std::size_t Gallery::row_of(std::int64_t id, const std::optional<Box>& box) const {
+  for (std::size_t s = 0; s < segments_.size(); ++s) {
+    const auto ids = segments_[s]->ids();
+    for (std::size_t row = 0; row < ids.size(); ++row) {
+      if (ids[row] != id || !live_[first_rows_[s] + row]) continue;
+      if (!box || *box == segments_[s]->box(row)) return first_rows_[s] + row;
     }
   }
-  throw Error("The index has no image with id " + std::to_string(id) + ".");
+  throw Error("Image " + std::to_string(id) + " has changed or left the index; search again.");
 }
 
 void Gallery::write_merged(const std::filesystem::path& path) const {

@@ -6,7 +6,7 @@ import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from sketchtex_rt._core import SketchtexError
+from sketchtex_rt._core import SketchStyle, SketchtexError
 from sketchtex_rt.files import sha256_of
 
 FORMAT_VERSION = 1
@@ -46,11 +46,17 @@ class Preparation:
     """How pictures become the encoder's input."""
 
     size: int
-    pen: float  # the least stroke width, in input pixels
-    # A sketch is also encoded tiled if its strokes are shorter than `tile_below`, in units of its
-    # side. That view's share of the query falls from `tile_share` at half that length to 0 there.
-    tile_below: float
-    tile_share: float
+    pen: float  # stroke width, in input pixels
+    # A sketch simpler than `tile_below` may be a motif drawn once, so it is also encoded tiled.
+    # That view's share of the query rises from 0 there to `tile_share` at two thirds of it.
+    tile_below: float = 0.0
+    tile_share: float = 0.0
+    ink: int = 0  # grey levels
+    paper: int = 255
+
+    @property
+    def style(self) -> SketchStyle:
+        return SketchStyle(self.size, self.pen, self.ink, self.paper)
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,16 @@ class Trunk:
         self._sessions: dict[int, Session] = {}
         self._lock = threading.Lock()
 
+    def runnable_graph(self) -> Path:
+        """Downloads the weights if this is their first use."""
+        return bind(self.graph, self._weights)
+
     def session(self, alone: bool) -> Session:
         """One that uses every CPU if the caller is `alone`, or else the calling thread only."""
         threads = thread_count() if alone else 1
         with self._lock:
             if threads not in self._sessions:
-                self._sessions[threads] = open_session(bind(self.graph, self._weights), threads)
+                self._sessions[threads] = open_session(self.runnable_graph(), threads)
             return self._sessions[threads]
 
     def features(self, view: Pixels, alone: bool) -> list[Floats]:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,8 +45,8 @@ class Gallery {
 
   // The unit vector that a row's code stands for.
   std::vector<float> vector(std::size_t row) const;
-  // An item's first live row, which shows its whole image.
-  std::size_t row_of(std::int64_t id) const;
+  // An item's live row with this box; with none, its first, which is its centre square.
+  std::size_t row_of(std::int64_t id, const std::optional<Box>& box = {}) const;
 
   // Writes the live rows as one new segment.
   void write_merged(const std::filesystem::path& path) const;

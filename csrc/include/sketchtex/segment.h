@@ -14,8 +14,8 @@ namespace sketchtex {
 
 class MappedFile;
 
-// Left, top, right and bottom of a region, in 65,535ths of its image's width and height.
-using Box = std::array<std::uint16_t, 4>;
+// Left, top, right and bottom of a region, as shares of its image's width and height.
+using Box = std::array<float, 4>;
 
 // An immutable, memory-mapped file of codes; docs/index-format.md gives its bytes.
 // A row is one region of one item. Rows are stored twice: row-major at 8 bits, and as feature-major

@@ -16,7 +16,8 @@ using Stroke = std::vector<Point>;
 // How a model wants its sketches drawn.
 struct SketchStyle {
   int size = 224;  // pixels on a side
-  float pen = 2;   // the least stroke width, in those pixels
+  float pen = 2;   // stroke width, in those pixels
+  std::uint8_t ink = 0, paper = 255;  // grey levels
 };
 
 // The ink of a picture, free of its paper, lighting, colour, position and size.
@@ -30,10 +31,11 @@ class Drawing {
   bool blank() const { return ink_.empty(); }
   // The picture is marks on plain paper, or the bare paper, and not a photograph.
   bool looks_drawn() const { return looks_drawn_; }
-  // The total length of its strokes, in units of its longer side. A circle has about 3.1.
-  float stroke_length() const { return stroke_length_; }
+  // The length of its strokes in units of its longer side, plus a half for each further part and a
+  // quarter for each enclosed area. A circle has about 3.4, and a page of pattern 10 or more.
+  float complexity() const;
 
-  // Black on white, filling an RGB square, turned clockwise.
+  // Ink on paper, filling an RGB square, turned clockwise.
   Image page(float degrees = 0) const;
   // Likewise, but repeated over the page: in rows if it is long, or else in a grid.
   Image tiled(float degrees = 0) const;
@@ -42,7 +44,6 @@ class Drawing {
   SketchStyle style_;
   std::vector<Point> ink_;
   bool looks_drawn_ = true;
-  float stroke_length_ = 0;
 };
 
 }  // namespace sketchtex

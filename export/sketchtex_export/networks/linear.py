@@ -10,25 +10,34 @@ _WEIGHT_RANGE = 64
 
 
 class Linear(nn.Module):
-    """Stacks one or more weight matrices.
+    """Stacks one or more weight matrices, and scales each output by any `gain`.
 
     Every step on the weights is traced into the graph, so that it needs only the publisher's file.
     """
 
     smoothing: Tensor | None
 
-    def __init__(self, weights: Sequence[nn.Parameter], biases: Sequence[nn.Parameter]) -> None:
+    def __init__(
+        self,
+        weights: Sequence[nn.Parameter],
+        biases: Sequence[nn.Parameter],
+        gain: nn.Parameter | None = None,
+    ) -> None:
         super().__init__()
+        self.gain = gain
         self.weights = nn.ParameterList(weights)
         self.biases = nn.ParameterList(biases)
         self.register_buffer("smoothing", None)
 
     def _stacked(self) -> tuple[Tensor, Tensor]:
-        return torch.cat(list(self.weights)), torch.cat(list(self.biases))
+        weight, bias = torch.cat(list(self.weights)), torch.cat(list(self.biases))
+        if self.gain is None:
+            return weight, bias
+        return weight * self.gain[:, None], bias * self.gain
 
     def use_int8(self, input_spread: Tensor) -> None:
         """Shares each input channel's spread equally between activations and weights."""
-        weights = self._stacked()[0].square().mean(0).sqrt().clamp(min=1e-5)
+        weights = torch.cat(list(self.weights)).square().mean(0).sqrt().clamp(min=1e-5)
         self.smoothing = ((input_spread + 1e-3) / weights).sqrt().half()
 
     def forward(self, x: Tensor, norm: "Norm | None" = None) -> Tensor:
@@ -39,7 +48,7 @@ class Linear(nn.Module):
         smoothing = self.smoothing.float()
         x = norm(x, smoothing) if norm else x * smoothing.reciprocal()
         weight = weight * smoothing
-        scale = weight.abs().amax(1).clamp(min=1e-12) / _WEIGHT_RANGE
+        scale = weight.abs().amax(1) / _WEIGHT_RANGE + 1e-12
         codes = (weight / scale[:, None]).round().to(torch.int8).T
         return torch.onnx.ops.symbolic(
             "com.microsoft::DynamicQuantizeMatMul",

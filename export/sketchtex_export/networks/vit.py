@@ -14,8 +14,9 @@ Tensors = Mapping[str, nn.Parameter]
 _HEAD_WIDTH = 64
 
 
-def _linear(tensors: Tensors, *names: str) -> Linear:
-    return Linear(*([tensors[f"{name}.{part}"] for name in names] for part in ("weight", "bias")))
+def _linear(tensors: Tensors, *names: str, gain: nn.Parameter | None = None) -> Linear:
+    weights, biases = ([tensors[f"{name}.{part}"] for name in names] for part in ("weight", "bias"))
+    return Linear(weights, biases, gain)
 
 
 def _norm(tensors: Tensors, name: str) -> Norm:
@@ -43,20 +44,18 @@ class Block(nn.Module):
         self,
         norms: list[Norm],
         linears: list[Linear],
-        gains: list[nn.Parameter],
         gelu: Literal["none", "tanh"],
     ) -> None:
         super().__init__()
         self.attention_norm, self.mlp_norm = norms
         self.qkv, self.project, self.expand, self.contract = linears
-        self.gains = nn.ParameterList(gains)
         self.gelu = gelu
 
     def forward(self, x: Tensor) -> Tensor:
-        step = self.project(_attend(*self.qkv(x, self.attention_norm).chunk(3, dim=-1)))
-        x = x + (step * self.gains[0] if self.gains else step)
-        step = self.contract(functional.gelu(self.expand(x, self.mlp_norm), approximate=self.gelu))
-        return x + (step * self.gains[1] if self.gains else step)
+        qkv, width = self.qkv(x, self.attention_norm), x.shape[-1]
+        x = x + self.project(_attend(*(qkv[..., i * width : (i + 1) * width] for i in range(3))))
+        hidden = functional.gelu(self.expand(x, self.mlp_norm), approximate=self.gelu)
+        return x + self.contract(hidden)
 
 
 class VisionTransformer(nn.Module):
@@ -114,12 +113,16 @@ class Dinov2(VisionTransformer):
         self.class_token = tensors["cls_token"]
         self.norm = _norm(tensors, "norm")
         for at in (f"blocks.{i}" for i in range(max(taps))):
-            names = ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
+            linears = [
+                _linear(tensors, f"{at}.attn.qkv"),
+                _linear(tensors, f"{at}.attn.proj", gain=tensors[f"{at}.ls1.gamma"]),
+                _linear(tensors, f"{at}.mlp.fc1"),
+                _linear(tensors, f"{at}.mlp.fc2", gain=tensors[f"{at}.ls2.gamma"]),
+            ]
             self.blocks.append(
                 Block(
                     [_norm(tensors, f"{at}.norm{i}") for i in (1, 2)],
-                    [_linear(tensors, f"{at}.{name}") for name in names],
-                    [tensors[f"{at}.ls{i}.gamma"] for i in (1, 2)],
+                    linears,
                     "none",
                 )
             )
@@ -147,7 +150,6 @@ class Siglip(VisionTransformer):
                 Block(
                     [_norm(tensors, f"{at}.layer_norm{i}") for i in (1, 2)],
                     [qkv, *(_linear(tensors, f"{at}.{name}") for name in names)],
-                    [],
                     "tanh",
                 )
             )

@@ -1,0 +1,3 @@
+from sketchtex_rt.cli import main
+
+main()

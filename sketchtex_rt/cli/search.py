@@ -1,0 +1,174 @@
+"""`sketchtex search` and `sketchtex evaluate`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.cli.console import (
+    AsJson,
+    Device,
+    ModelName,
+    check_picture_path,
+    save_picture,
+    say,
+    show,
+)
+from sketchtex_rt.cli.library import open_or_build
+from sketchtex_rt.hits import Hit, shown_path
+
+if TYPE_CHECKING:
+    from sketchtex_rt.query import Kind, Like
+
+Library = Annotated[
+    Path | None,
+    typer.Option("--in", metavar="FOLDER|INDEX", help="By default, the index in this folder."),
+]
+QueryKind = Annotated[
+    str, typer.Option("--as", metavar="auto|sketch|photo", help="What the queries are.")
+]
+Examples = list[str] | None
+
+
+def _library(place: Path | None) -> Path:
+    from sketchtex_rt.index.directory import find_index
+
+    if place is None and find_index(Path()) is None:
+        raise SketchtexError("There is no index here; name a folder or an index with --in.")
+    return place or Path()
+
+
+def _example(text: str, sign: float) -> "Like":
+    """FILE, or FILE:WEIGHT."""
+    from sketchtex_rt import Like
+
+    name, colon, weight = text.rpartition(":")
+    if Path(text).exists() or not colon:
+        return Like(text, 1.0 if sign > 0 else -0.5)
+    try:
+        return Like(name, sign * abs(float(weight)))
+    except ValueError:
+        raise SketchtexError(f"{text} is no file, and '{weight}' is no weight such as 0.5.") from None
+
+
+def show_hits(hits: list[Hit]) -> None:
+    show("rank  score  path")
+    for rank, hit in enumerate(hits, 1):
+        show(f"{rank:4}  {hit.score:.3f}  {shown_path(hit.path)}")
+
+
+def search(
+    queries: Annotated[
+        list[str], typer.Argument(metavar="QUERY...", help="Sketches, photos, or strokes as JSON.")
+    ],
+    place: Library = None,
+    k: Annotated[int, typer.Option("-k", help="Hits for each query.")] = 20,
+    exact: Annotated[bool, typer.Option("--exact", help="Score every image in full.")] = False,
+    as_json: AsJson = False,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="Write a contact sheet.")
+    ] = None,
+    explanation: Annotated[
+        Path | None,
+        typer.Option("--explain", metavar="FILE.png", help="Draw why each hit of one query matched."),
+    ] = None,
+    kind: QueryKind = "auto",
+    like: Annotated[
+        Examples, typer.Option(metavar="FILE[:WEIGHT]", help="More like this too; weight 1.")
+    ] = None,
+    unlike: Annotated[
+        Examples, typer.Option(metavar="FILE[:WEIGHT]", help="Less like this; weight 0.5.")
+    ] = None,
+    colour: Annotated[
+        str | None, typer.Option("--colour", "--color", help="Favour it: teal, '#c0392b'.")
+    ] = None,
+    any_angle: Annotated[bool, typer.Option("--any-angle", help="Try it turned too.")] = False,
+    min_score: Annotated[float | None, typer.Option(help="Drop hits below this, 0 to 1.")] = None,
+    path: Annotated[
+        str | None, typer.Option(help="Only this subfolder, or a pattern such as '*wood*'.")
+    ] = None,
+    model: ModelName = None,
+    device: Device = "auto",
+) -> None:
+    """Find the images that match each sketch or photo."""
+    from sketchtex_rt import Like
+    from sketchtex_rt.image.decode import read_source
+    from sketchtex_rt.searching import SearchOptions
+
+    # Mistakes come out before an index is built for nothing.
+    taken_as = cast("Kind", kind)
+    SearchOptions(k, kind=taken_as, colour=colour, min_score=min_score)
+    examples = [_example(text, 1) for text in like or ()] + [_example(t, -1) for t in unlike or ()]
+    inputs = [Path(name) for name in (*queries, *(str(example.source) for example in examples))]
+    for missing in (file for file in inputs if not file.is_file()):
+        read_source(missing)
+    if explanation and len(queries) > 1:
+        raise SketchtexError("--explain takes one query at a time.")
+    for picture in (sheet, explanation):
+        check_picture_path(picture, inputs)
+
+    index = open_or_build(_library(place), model, device)
+    combined = [[Like(query, kind=taken_as), *examples] for query in queries]
+    results = index.search_batch(
+        combined, k, exact=exact, colour=colour, any_angle=any_angle, min_score=min_score, path=path
+    )
+    for query, hits in zip(queries, results, strict=True):
+        if as_json:
+            print(json.dumps({"query": query, "hits": [hit.as_json() for hit in hits]}))
+            continue
+        if len(queries) > 1:
+            show(f"{query}:")
+        show_hits(hits)
+    for picture in (sheet, explanation):
+        check_picture_path(picture, [hit.path for hits in results for hit in hits])
+    if sheet:
+        from sketchtex_rt import contact_sheet
+
+        save_picture(contact_sheet(list(zip(combined, results, strict=True))), sheet)
+    if explanation:
+        from sketchtex_rt import explain
+
+        save_picture(explain(index, combined[0], results[0], any_angle=any_angle), explanation)
+
+
+def evaluate(
+    sketches: Annotated[Path, typer.Argument(help="A folder with a subfolder for each class.")],
+    place: Library = None,
+    relevant: Annotated[
+        Path | None,
+        typer.Option(metavar="MAP.json", help="Which gallery folders answer each class of sketch."),
+    ] = None,
+    ks: Annotated[
+        list[int] | None, typer.Option("-k", help="Precision at this rank; 20 and 40 by default.")
+    ] = None,
+    kind: QueryKind = "auto",
+    model: ModelName = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Measure precision, mAP and precision against recall. A file's class is its folder."""
+    from sketchtex_rt import evaluation
+    from sketchtex_rt.index.folder import image_files
+
+    table = evaluation.read_relevance(relevant) if relevant else None
+    image_files(sketches)
+    index = open_or_build(_library(place), model, device)
+    result = evaluation.evaluate(index, sketches, table, ks or (20, 40), cast("Kind", kind))
+    if as_json:
+        print(json.dumps(asdict(result)))
+        return
+    width = max(5, *map(len, result.classes))
+    heads = "".join(f"{f'P@{k}':>8}" for k in result.overall.precision)
+    show(f"{'class':{width}}  queries{heads}     mAP  precision at recall 0, 0.1, ... 1")
+    for name, scores in (*result.classes.items(), ("all", result.overall)):
+        figures = (*scores.precision.values(), scores.mean_average_precision)
+        curve = " ".join(f"{value:.2f}" for value in scores.curve)
+        show(f"{name:{width}}  {scores.queries:7}{''.join(f'{f:8.3f}' for f in figures)}  {curve}")
+    if result.unanswered:
+        say(
+            f"Left out {sum(result.unanswered.values())} sketches with no answer in the gallery: "
+            f"{', '.join(result.unanswered)}."
+        )

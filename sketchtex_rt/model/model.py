@@ -1,0 +1,60 @@
+"""A model at run time: views in, unit vectors out, and SimNet."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from sketchtex_rt import _core
+from sketchtex_rt.arrays import Floats
+from sketchtex_rt.model.locate import DEFAULT_MODEL, locate
+from sketchtex_rt.model.manifest import HEAD, SIMNET, Manifest
+from sketchtex_rt.model.sessions import open_session, resolve_device
+from sketchtex_rt.model.trunk import Trunk
+from sketchtex_rt.model.views import View
+from sketchtex_rt.threads import stream_map
+
+# Pairs per run of SimNet: its hidden layers then stay in cache.
+_SIMNET_BATCH = 2048
+
+
+class Model:
+    """A shipped model by name, or a model folder. It can be shared between threads."""
+
+    def __init__(self, model: str | os.PathLike[str] = DEFAULT_MODEL, device: str = "auto") -> None:
+        self.device = resolve_device(device)
+        self.folder = locate(model)
+        self.manifest = Manifest.read(self.folder)
+        shapes = [(layer.channels, layer.positions) for layer in self.manifest.layers]
+        # Colour rides along as one more layer, which a search reads only when asked to.
+        self.layout = _core.Layout([*shapes, (_core.COLOUR_BINS, 1)], self.manifest.sparse)
+        self.trunk = Trunk(self.folder, self.manifest.weights)
+        self._head = open_session(self.folder / HEAD, 1) if (self.folder / HEAD).exists() else None
+        self._simnet = open_session(self.folder / SIMNET, 1)
+
+    def feature_maps(self, view: View, alone: bool = True) -> list[Floats]:
+        """The model's layers for one view, as `layer_cosines` takes them."""
+        maps = self.trunk.features(view.pixels, alone)
+        if self._head is None:
+            return maps
+        is_sketch = np.full((1, 1), view.is_sketch, np.float32)
+        return self._head.run(None, {"features": maps[0], "is_sketch": is_sketch})
+
+    def vector(self, view: View, alone: bool = True) -> Floats:
+        """[dimension]. `alone` says that no other thread is encoding, so all CPUs may be used."""
+        colour = _core.colour_signature(view.pixels)
+        return self.layout.unit_vectors([*self.feature_maps(view, alone), colour[np.newaxis]])[0]
+
+    def vectors(self, views: Sequence[View]) -> list[Floats]:
+        if len(views) < max(3, _core.thread_count()):
+            return [self.vector(view) for view in views]
+        return list(stream_map(lambda view: self.vector(view, alone=False), views))
+
+    def simnet(self, cosines: Floats) -> Floats:
+        """Raw similarities [pairs] from cosines [pairs, layers]."""
+
+        def run(first: int) -> Floats:
+            return self._simnet.run(None, {"cosines": cosines[first : first + _SIMNET_BATCH]})[0]
+
+        firsts = range(0, len(cosines), _SIMNET_BATCH)
+        return np.concatenate(list((stream_map if len(firsts) > 4 else map)(run, firsts)))

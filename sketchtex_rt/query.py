@@ -1,0 +1,129 @@
+"""What can be searched for, and how it becomes views for the encoder."""
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sketchtex_rt._core import Drawing, SketchtexError
+from sketchtex_rt.hits import Hit
+from sketchtex_rt.image.decode import ImageSource, decode, read_source
+from sketchtex_rt.model.manifest import Preparation
+from sketchtex_rt.model.views import QUERY_SIDE, View, photo_view, sketch_views
+
+Kind = Literal["auto", "sketch", "photo"]
+MAX_POINTS = 200_000
+ANGLES = 8
+
+
+@dataclass(frozen=True)
+class Strokes:
+    """A drawing as pen strokes: each a list of [x, y] points, in any unit, with y downwards."""
+
+    strokes: Sequence[ArrayLike]
+
+    @classmethod
+    def from_json(cls, content: bytes, name: str = "the strokes") -> "Strokes":
+        try:
+            return cls(json.loads(content))
+        except ValueError as error:
+            raise SketchtexError(f"Cannot read {name} as JSON: {error}.") from error
+
+    def drawing(self, preparation: Preparation) -> Drawing:
+        try:
+            arrays = [np.asarray(stroke, np.float32) for stroke in self.strokes]
+        except (TypeError, ValueError) as error:
+            raise SketchtexError("Strokes must be lists of [x, y] points.") from error
+        if sum(array.size for array in arrays) > 2 * MAX_POINTS:
+            raise SketchtexError(f"A drawing may have at most {MAX_POINTS:,} points.")
+        return Drawing.from_strokes([a for a in arrays if a.size], preparation.style)
+
+
+Source = ImageSource | Strokes | Hit
+
+
+@dataclass(frozen=True)
+class Like:
+    """One part of a query. A negative weight means less like it."""
+
+    source: Source
+    weight: float = 1.0
+    kind: Kind = "auto"
+
+
+Query = Source | Like | Sequence[Source | Like]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A prepared part: an image that the index holds, or the views of each of its angles."""
+
+    weight: float
+    stored_id: int | None = None
+    stored_box: Sequence[float] | None = None
+    angles: Sequence[Sequence[View]] = ()
+
+    @property
+    def is_sketch(self) -> bool:
+        return self.stored_id is None and self.angles[0][0].is_sketch
+
+
+def check_kind(kind: str) -> None:
+    if kind not in get_args(Kind):
+        raise SketchtexError(f"A query cannot be '{kind}'; choose from auto, sketch, photo.")
+
+
+def parts_of(query: Query, kind: Kind) -> list[Like]:
+    listed = query if isinstance(query, list | tuple) else [query]
+    parts = [part if isinstance(part, Like) else Like(part, kind=kind) for part in listed]
+    if not all(math.isfinite(part.weight) for part in parts) or not any(p.weight > 0 for p in parts):
+        raise SketchtexError("A query needs finite weights, and at least one part above zero.")
+    return parts
+
+
+def prepare(
+    like: Like,
+    preparation: Preparation,
+    any_angle: bool = False,
+    find_content: Callable[[bytes], int | None] = lambda _: None,
+) -> Part:
+    """`find_content` gives the id of a gallery file by its hash; such a file is no sketch."""
+    check_kind(like.kind)
+    source, name, kind = like.source, "the query", like.kind
+    if isinstance(source, Hit):
+        return Part(like.weight, source.id, source.box)
+    if isinstance(source, str | os.PathLike):
+        name, source = str(source), read_source(source)
+        if Path(name).suffix.lower() == ".json":
+            source = Strokes.from_json(source, name)
+    if isinstance(source, bytes) and kind != "sketch":
+        stored_id = find_content(hashlib.sha256(source).digest())
+        if stored_id is not None and not any_angle:
+            return Part(like.weight, stored_id)
+        kind = kind if stored_id is None else "photo"
+
+    turns = range(ANGLES if any_angle else 1)
+    if isinstance(source, Strokes):
+        drawing = source.drawing(preparation)
+    else:
+        pixels = decode(source, preparation.size if kind == "photo" else QUERY_SIDE, name)
+        found = None if kind == "photo" else Drawing(pixels, preparation.style)
+        if found is None or (kind == "auto" and not found.looks_drawn):
+            # Only quarter turns keep a photo's corners filled.
+            quarters = [[photo_view(pixels, preparation, turn)] for turn in turns[:4]]
+            return Part(like.weight, angles=[quarters[4 * turn // ANGLES] for turn in turns])
+        drawing = found
+    if drawing.blank:
+        raise SketchtexError(
+            f"Cannot search with {name}: it is blank; draw something, or search with it as a photo."
+        )
+    return Part(
+        like.weight, angles=[sketch_views(drawing, preparation, 360 * t / ANGLES) for t in turns]
+    )

@@ -1,0 +1,134 @@
+"""From queries to ranked ids, on one state of an index."""
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ImageColor
+
+from sketchtex_rt import _core
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.arrays import Floats
+from sketchtex_rt.model.model import Model
+from sketchtex_rt.query import ANGLES, Kind, Part, Query, check_kind, parts_of, prepare
+from sketchtex_rt.threads import stream_map
+
+MAX_K = 100_000
+# Enough to order the images of one pattern by colour, and too little to outweigh the pattern.
+_COLOUR_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    k: int = 20
+    exact: bool = False  # score every image at 8 bits, with no shortlist
+    kind: Kind = "auto"  # whether the query is a sketch or a photo
+    colour: str | None = None  # favour this colour: a CSS name, or #rrggbb
+    any_angle: bool = False  # also try the query turned
+    min_score: float | None = None
+    path: str | None = None  # only this subfolder, or paths that match this shell pattern
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.k, numbers.Integral) or not 1 <= self.k <= MAX_K:
+            raise SketchtexError(f"k must be a whole number from 1 to {MAX_K:,}.")
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise SketchtexError("The minimum score must be from 0 to 1.")
+        check_kind(self.kind)
+        if self.colour is not None:
+            _signature_of(self.colour)
+
+
+def _signature_of(colour: str) -> Floats:
+    try:
+        rgb = ImageColor.getrgb(colour.strip())[:3]
+    except ValueError:
+        raise SketchtexError(
+            f"'{colour}' is not a colour; give a name such as teal, or one such as '#c0392b'."
+        ) from None
+    return _core.colour_signature(np.array([[rgb]], np.uint8))
+
+
+class Searcher:
+    def __init__(
+        self, model: Model, gallery: _core.Gallery, find_content: Callable[[bytes], int | None]
+    ) -> None:
+        self.model, self.gallery, self._find_content = model, gallery, find_content
+        self.scanner = _core.Scanner(gallery)
+
+    def search(
+        self, queries: Sequence[Query], options: SearchOptions, among: Sequence[int] | None
+    ) -> list[list[_core.Hit]]:
+        colour = None if options.colour is None else _signature_of(options.colour)
+        prepared = self.prepare(queries, options)
+        vectors = self.vectors(prepared, ANGLES if options.any_angle else 1)
+        if colour is not None:
+            vectors[..., -len(colour) :] = colour
+        # SimNet has learnt what a sketch's cosines mean, and only those.
+        drawn = [all(part.is_sketch and part.weight >= 0 for part in parts) for parts in prepared]
+        results: list[list[_core.Hit]] = [[] for _ in queries]
+        for is_sketch in set(drawn):
+            chosen = [i for i, flag in enumerate(drawn) if flag == is_sketch]
+            codes = self.model.layout.quantise(vectors if len(chosen) == len(drawn) else vectors[chosen])
+            for i, hits in zip(chosen, self.rank(*codes, is_sketch, options, among), strict=True):
+                results[i] = hits
+        return results
+
+    def prepare(self, queries: Sequence[Query], options: SearchOptions) -> list[list[Part]]:
+        def prepare_one(query: Query) -> list[Part]:
+            preparation = self.model.manifest.preparation
+            return [
+                prepare(like, preparation, options.any_angle, self._find_content)
+                for like in parts_of(query, options.kind)
+            ]
+
+        return list((stream_map if len(queries) > 1 else map)(prepare_one, queries))
+
+    def vectors(self, prepared: Sequence[Sequence[Part]], angles: int) -> Floats:
+        """[queries, angles, dimension]."""
+        every_angle = (angle for parts in prepared for part in parts for angle in part.angles)
+        views = {id(view): view for angle in every_angle for view in angle}
+        encoded = dict(zip(views, self.model.vectors(list(views.values())), strict=True))
+
+        def vector_of(part: Part, angle: int) -> Floats:
+            if part.stored_id is not None:
+                return self.gallery.vector(part.stored_id, part.stored_box)
+            own = part.angles[angle]
+            return self._blend([encoded[id(view)] for view in own], [view.share for view in own])
+
+        vectors = np.empty((len(prepared), angles, self.model.layout.dimension), np.float32)
+        for query, parts in enumerate(prepared):
+            largest = max(math.fabs(part.weight) for part in parts)
+            for angle in range(angles):
+                vectors[query, angle] = self._blend(
+                    [vector_of(part, angle) for part in parts], [p.weight / largest for p in parts]
+                )
+        return vectors
+
+    def _blend(self, vectors: list[Floats], weights: list[float]) -> Floats:
+        return vectors[0] if len(vectors) == 1 else self.model.layout.blend(vectors, weights)
+
+    def rank(
+        self,
+        values: NDArray[np.int8],
+        scales: Floats,
+        is_sketch: bool,
+        options: SearchOptions,
+        among: Sequence[int] | None = None,
+    ) -> list[list[_core.Hit]]:
+        """Searches with queries that are already codes."""
+        scoring = self.model.manifest.scoring
+        return self.scanner.search(
+            values,
+            scales,
+            scoring.sketch_weights if is_sketch else scoring.photo_weights,
+            simnet=self.model.simnet if is_sketch else None,
+            colour_share=0 if options.colour is None else _COLOUR_SHARE,
+            k=options.k,
+            exact=options.exact,
+            shortlist_factor=scoring.shortlist_factor,
+            among=among,
+            alternatives=ANGLES if options.any_angle else 1,
+        )
