@@ -33,6 +33,7 @@ add_library(sketchtex_core STATIC
   csrc/image/pen.cpp
   csrc/image/sketch.cpp
   csrc/search/codes.cpp
+  csrc/search/expansion.cpp
   csrc/search/gallery.cpp
   csrc/search/layout.cpp
   csrc/search/mapped_file.cpp

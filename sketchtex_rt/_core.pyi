@@ -73,6 +73,7 @@ class Scanner:
         shortlist_factor: float = ...,
         among: Sequence[int] | None = None,
         alternatives: int = ...,
+        expansion_rounds: int = ...,
     ) -> list[list[Hit]]: ...
 
 def flatten(rgba: Pixels) -> Pixels: ...

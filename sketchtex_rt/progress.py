@@ -18,7 +18,9 @@ def progress_bar(label: str) -> Iterator[Report]:
 
         def report(done: int, total: int) -> None:
             nonlocal show
-            show = show or (stack.enter_context(_bar(label)) if sys.stderr.isatty() else _lines(label))
+            show = show or (
+                stack.enter_context(_bar(label)) if sys.stderr.isatty() else _lines(label)
+            )
             show(done, total)
 
         yield report

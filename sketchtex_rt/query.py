@@ -83,7 +83,9 @@ def check_kind(kind: str) -> None:
 def parts_of(query: Query, kind: Kind) -> list[Like]:
     listed = query if isinstance(query, list | tuple) else [query]
     parts = [part if isinstance(part, Like) else Like(part, kind=kind) for part in listed]
-    if not all(math.isfinite(part.weight) for part in parts) or not any(p.weight > 0 for p in parts):
+    if not all(math.isfinite(part.weight) for part in parts) or not any(
+        p.weight > 0 for p in parts
+    ):
         raise SketchtexError("A query needs finite weights, and at least one part above zero.")
     return parts
 

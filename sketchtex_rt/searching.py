@@ -71,7 +71,9 @@ class Searcher:
         results: list[list[_core.Hit]] = [[] for _ in queries]
         for is_sketch in set(drawn):
             chosen = [i for i, flag in enumerate(drawn) if flag == is_sketch]
-            codes = self.model.layout.quantise(vectors if len(chosen) == len(drawn) else vectors[chosen])
+            codes = self.model.layout.quantise(
+                vectors if len(chosen) == len(drawn) else vectors[chosen]
+            )
             for i, hits in zip(chosen, self.rank(*codes, is_sketch, options, among), strict=True):
                 results[i] = hits
         return results
@@ -131,4 +133,5 @@ class Searcher:
             shortlist_factor=scoring.shortlist_factor,
             among=among,
             alternatives=ANGLES if options.any_angle else 1,
+            expansion_rounds=scoring.expansion_rounds if is_sketch else 0,
         )

@@ -36,7 +36,9 @@ struct Avx2 : ScalarBits {
   static Sums dot(Bytes up_to_127, Bytes b) {
     return _mm256_madd_epi16(_mm256_maddubs_epi16(up_to_127, b), _mm256_set1_epi16(1));
   }
-  static Sums dot_signed(Bytes a, Bytes b) { return dot(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a)); }
+  static Sums dot_signed(Bytes a, Bytes b) {
+    return dot(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a));
+  }
   static void dot_nibbles(Bytes packed, Bytes weights, Sums& low, Sums& high) {
     const Bytes mask = _mm256_set1_epi8(15);
     low = add(low, dot(_mm256_and_si256(packed, mask), weights));

@@ -37,23 +37,27 @@ void layer_cosines(const FeatureMaps& queries, const FeatureMaps& gallery, std::
     if (size == 0) throw Error("A layer needs at least one channel and one position.");
     std::vector<float> unit_queries(queries.images * size);
     cpu::parallel_for(queries.images, [&](std::size_t q, std::size_t) {
-      kernels.normalise(queries.map(layer, q), shape.channels, shape.positions, &unit_queries[q * size]);
+      kernels.normalise(queries.map(layer, q), shape.channels, shape.positions,
+                        &unit_queries[q * size]);
     });
     // Small maps go many to a task.
     const std::size_t per_task = std::max(tile, kMaxTile * kChunk / size);
-    cpu::parallel_for(cpu::divide_up(gallery.images, per_task), [&](std::size_t task, std::size_t worker) {
+    cpu::parallel_for(cpu::divide_up(gallery.images, per_task), [&](std::size_t task,
+                                                                    std::size_t worker) {
       const std::size_t first = task * per_task, count = std::min(per_task, gallery.images - first);
       std::vector<float>& units = scratch[worker];
       units.resize(count * size);
       for (std::size_t i = 0; i < count; ++i) {
-        kernels.normalise(gallery.map(layer, first + i), shape.channels, shape.positions, &units[i * size]);
+        kernels.normalise(gallery.map(layer, first + i), shape.channels, shape.positions,
+                          &units[i * size]);
       }
       std::vector<double> sums(queries.images * count);
       for (std::size_t at = 0; at < size; at += kChunk) {
         const std::size_t n = std::min(kChunk, size - at);
         for (std::size_t q = 0; q < queries.images; ++q) {
           for (std::size_t i = 0; i < count; ++i) {
-            sums[q * count + i] += kernels.float_dot(&unit_queries[q * size + at], &units[i * size + at], n);
+            sums[q * count + i] +=
+                kernels.float_dot(&unit_queries[q * size + at], &units[i * size + at], n);
           }
         }
       }

@@ -38,7 +38,8 @@ const Kernels& choose_kernels() {
     if (wanted.empty() || wanted == candidate->name) return *candidate;
     names += std::string(names.empty() ? "" : ", ") + candidate->name;
   }
-  throw Error("SKETCHTEX_ISA is '" + wanted + "', which this CPU cannot run; choose from " + names + ".");
+  throw Error("SKETCHTEX_ISA is '" + wanted + "', which this CPU cannot run; choose from " + names +
+              ".");
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ struct NeonDot : ScalarBits {
   static Sums dot_signed(Bytes a, Bytes b) { return vdotq_s32(zero(), a, b); }
   static void dot_nibbles(Bytes packed, Bytes weights, Sums& low, Sums& high) {
     low = vdotq_s32(low, vandq_s8(packed, vdupq_n_s8(15)), weights);
-    high = vdotq_s32(high, vreinterpretq_s8_u8(vshrq_n_u8(vreinterpretq_u8_s8(packed), 4)), weights);
+    high =
+        vdotq_s32(high, vreinterpretq_s8_u8(vshrq_n_u8(vreinterpretq_u8_s8(packed), 4)), weights);
   }
   static void finish_nibbles(Sums&, Sums&) {}
 };

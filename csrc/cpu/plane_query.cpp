@@ -31,7 +31,8 @@ std::vector<int> choose_floors(const Layout& layout, const std::int8_t* values, 
   };
   double budget = 0;
   for (std::size_t l = 0; l < floors.size(); ++l) {
-    for (std::size_t i = layout.begin(l); i < layout.end(l); i += kStride) ++counts[l][std::abs(values[i])];
+    for (std::size_t i = layout.begin(l); i < layout.end(l); i += kStride)
+      ++counts[l][std::abs(values[i])];
     for (int m = 1; m < kKeepNone; ++m) budget += dropped_energy * counts[l][m] * square(l, m);
   }
   for (;;) {
@@ -59,7 +60,8 @@ PlaneQueries::PlaneQueries(const Layout& layout, const Codes& queries,
       groups_(layout.sparse() ? queries.count : 1),
       totals_(queries.count * layout.layers()) {
   for (std::size_t l = 0; l < layout.layers(); ++l) {
-    first_runs_.push_back(first_runs_.back() + divide_up(layout.end(l) - layout.begin(l), kRunFeatures));
+    first_runs_.push_back(first_runs_.back() +
+                          divide_up(layout.end(l) - layout.begin(l), kRunFeatures));
   }
   parallel_for(groups_.size(), [&](std::size_t g, std::size_t) {
     groups_[g].first_query = g;
@@ -79,7 +81,8 @@ void PlaneQueries::gather(Group& group, const Codes& queries, std::span<const in
       const std::size_t size = std::min(kRunFeatures, layout_.end(l) - first);
       std::size_t n = 0;
       if (layout_.sparse()) {
-        n = kernels_.select(values + first, size, floors[l], static_cast<std::uint32_t>(first), kept);
+        n = kernels_.select(values + first, size, floors[l], static_cast<std::uint32_t>(first),
+                            kept);
       } else if (floors[l] != kKeepNone) {
         std::iota(kept, kept + (n = size), static_cast<std::uint32_t>(first));
       }
@@ -105,7 +108,8 @@ void PlaneQueries::gather(Group& group, const Codes& queries, std::span<const in
       for (std::size_t run = first_runs_[l]; run < first_runs_[l + 1]; ++run) {
         const std::uint32_t* features = group.features.data() + group.run_starts[run];
         std::int8_t* weights = group.weights.data() + q * stride + group.run_starts[run];
-        for (std::size_t j = 0, n = kept_in_run[run]; j < n; ++j) total += weights[j] = values[features[j]];
+        for (std::size_t j = 0, n = kept_in_run[run]; j < n; ++j)
+          total += weights[j] = values[features[j]];
       }
       totals_[(group.first_query + q) * layout_.layers() + l] = total;
     }
@@ -119,7 +123,8 @@ void PlaneQueries::dots(const std::uint8_t* plane, std::size_t layer, std::int32
       const std::size_t start = group.run_starts[run], n = group.run_starts[run + 1] - start;
       if (n == 0) continue;
       kernels_.plane_dots(plane, &group.features[start], n, &group.weights[start],
-                          group.run_starts.back(), group.queries, sums + group.first_query * kLineRows);
+                          group.run_starts.back(), group.queries,
+                          sums + group.first_query * kLineRows);
     }
   }
 }

@@ -44,15 +44,18 @@ class CpuScanner final : public Scanner {
   }
 
   std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
-                              std::span<const std::uint8_t> wanted, std::size_t count) const override {
+                              std::span<const std::uint8_t> wanted,
+                              std::size_t count) const override {
     const Layout& layout = gallery().layout();
     const std::size_t layers = layout.layers();
     const Nibbles nibbles(layout);
     const Kernels& kernel = kernels();
     const PlaneQueries planned(layout, queries, layer_weights, kDroppedEnergy);
-    std::vector<std::vector<TopK>> best(thread_count(), std::vector<TopK>(queries.count, TopK(count)));
+    std::vector<std::vector<TopK>> best(thread_count(),
+                                        std::vector<TopK>(queries.count, TopK(count)));
 
-    const std::size_t per_task = divide_up(8 * kTaskWork, queries.count * kLineRows * layout.dimension());
+    const std::size_t per_task =
+        divide_up(8 * kTaskWork, queries.count * kLineRows * layout.dimension());
     parallel_for(divide_up(blocks_.size(), per_task), [&](std::size_t task, std::size_t worker) {
       std::vector<std::int32_t> sums(queries.count * kLineRows);
       std::vector<float> scores(sums.size());
@@ -100,13 +103,15 @@ class CpuScanner final : public Scanner {
     return pairs;
   }
 
-  void pair_dots(const Codes& queries, std::span<const Pair> pairs, std::span<std::int64_t> out) const override {
+  void pair_dots(const Codes& queries, std::span<const Pair> pairs,
+                 std::span<std::int64_t> out) const override {
     const Layout& layout = gallery().layout();
     const Kernels& kernel = kernels();
     const std::size_t layers = layout.layers(), dimension = layout.dimension();
     // Long codes go a slice at a time and in row order. Then the queries' slices stay in cache,
     // and a row that many queries want is read once.
-    const std::size_t slice = std::clamp<std::size_t>(4096 / queries.count, 64, kMaxFeatures / kLineBytes) * kLineBytes;
+    const std::size_t slice =
+        std::clamp<std::size_t>(4096 / queries.count, 64, kMaxFeatures / kLineBytes) * kLineBytes;
     const std::size_t slices = divide_up(dimension, slice);
     std::vector<std::size_t> order(pairs.size());
     std::iota(order.begin(), order.end(), 0);
@@ -125,7 +130,8 @@ class CpuScanner final : public Scanner {
       for (std::size_t i = first; i < std::min(pairs.size(), first + per_task); ++i) {
         const std::int8_t* query = queries.values + pairs[order[i]].query * dimension;
         for (std::size_t l = 0; l < layers; ++l) {
-          const std::size_t begin = std::max(from, layout.begin(l)), end = std::min(from + slice, layout.end(l));
+          const std::size_t begin = std::max(from, layout.begin(l)),
+                            end = std::min(from + slice, layout.end(l));
           if (begin >= end) continue;
           const std::int32_t dot = kernel.row_dot(query + begin, codes[i] + begin, end - begin);
           std::int64_t& sum = out[order[i] * layers + l];
@@ -151,7 +157,8 @@ class CpuScanner final : public Scanner {
     std::vector<std::int64_t> dots(pairs.size() * layers);
     pair_dots(queries, pairs, dots);
     for (std::size_t p = 0; p < pairs.size(); ++p) {
-      std::copy_n(&dots[p * layers], layers, &out[(pairs[p].query * count + pairs[p].row - first) * layers]);
+      std::copy_n(&dots[p * layers], layers,
+                  &out[(pairs[p].query * count + pairs[p].row - first) * layers]);
     }
     if (by_planes) plane_range_dots(queries, first, count, out);
   }
@@ -168,7 +175,8 @@ class CpuScanner final : public Scanner {
     parallel_for(layers * blocks_.size(), [&](std::size_t task, std::size_t) {
       const std::size_t l = task / blocks_.size();
       const Block& block = blocks_[task % blocks_.size()];
-      const std::size_t begin = std::max(first, block.first), end = std::min(first + count, block.first + block.rows);
+      const std::size_t begin = std::max(first, block.first),
+                        end = std::min(first + count, block.first + block.rows);
       if (begin >= end) return;
       std::vector<std::int32_t> high(queries.count * kLineRows), low(high.size());
       planned.dots(block.segment->high_plane(block.index), l, high.data());
@@ -177,7 +185,8 @@ class CpuScanner final : public Scanner {
         const std::int64_t bias = std::int64_t{nibbles.bias} * planned.total(q, l);
         for (std::size_t row = begin; row < end; ++row) {
           const std::size_t at = q * kLineRows + row - block.first;
-          out[(q * count + row - first) * layers + l] = std::int64_t{nibbles.step} * high[at] + low[at] - bias;
+          out[(q * count + row - first) * layers + l] =
+              std::int64_t{nibbles.step} * high[at] + low[at] - bias;
         }
       }
     });

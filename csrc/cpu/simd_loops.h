@@ -86,8 +86,8 @@ void plane_dots(const std::uint8_t* plane, const std::uint32_t* features, std::s
     const bool whole = q + Simd::kQueryTile <= queries;
     const auto tile = whole ? plane_tile<Simd, Simd::kQueryTile> : plane_tile<Simd, 1>;
     for (std::size_t byte = 0; byte < kLineBytes; byte += Simd::kBytes) {
-      tile(plane + byte, features, n, weights + q * stride, stride,
-           sums + q * kLineRows + byte / 4, q == 0 && byte == 0);
+      tile(plane + byte, features, n, weights + q * stride, stride, sums + q * kLineRows + byte / 4,
+           q == 0 && byte == 0);
     }
     q += whole ? Simd::kQueryTile : 1;
   }
@@ -100,7 +100,8 @@ std::size_t select(const std::int8_t* values, std::size_t n, int floor, std::uin
   for (std::uint32_t i = 0; i < n; i += kLineBytes) {
     std::uint64_t flags = 0;
     for (std::size_t byte = 0; byte < kLineBytes; byte += Simd::kBytes) {
-      flags |= Simd::exceeds(Simd::load(values + i + byte), static_cast<std::int8_t>(floor - 1)) << byte;
+      flags |= Simd::exceeds(Simd::load(values + i + byte), static_cast<std::int8_t>(floor - 1))
+               << byte;
     }
     count += Simd::write_set_bits(flags, first + i, out + count);
   }
@@ -120,7 +121,8 @@ struct ScalarBits {
 
 template <class Simd>
 constexpr Kernels make_kernels(const char* name) {
-  return {name, row_dot<Simd>, plane_dots<Simd>, select<Simd>, add_scores, any_reaches, normalise, float_dot};
+  return {name,       row_dot<Simd>, plane_dots<Simd>, select<Simd>,
+          add_scores, any_reaches,   normalise,        float_dot};
 }
 
 }  // namespace

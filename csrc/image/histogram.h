@@ -12,7 +12,9 @@ class Histogram {
   void add(int value) { ++counts_[static_cast<std::size_t>(value)]; }
 
   // How many are at least `least`.
-  double count(int least = 0) const { return std::accumulate(counts_.begin() + least, counts_.end(), 0.0); }
+  double count(int least = 0) const {
+    return std::accumulate(counts_.begin() + least, counts_.end(), 0.0);
+  }
 
   // The value below which this share of those at least `least` lie.
   int quantile(double share, int least = 0) const {

@@ -27,10 +27,12 @@ struct Taps {
     weights.resize(static_cast<std::size_t>(outputs) * count);
     for (int i = 0; i < outputs; ++i) {
       const double centre = from + (i + 0.5) * step;
-      first[i] = std::clamp(static_cast<int>(std::floor(centre - 2 * spread + 0.5)), 0, inputs - count);
+      first[i] =
+          std::clamp(static_cast<int>(std::floor(centre - 2 * spread + 0.5)), 0, inputs - count);
       float* own = &weights[static_cast<std::size_t>(i) * count];
       float total = 0;
-      for (int t = 0; t < count; ++t) total += own[t] = static_cast<float>(cubic((first[i] + t + 0.5 - centre) / spread));
+      for (int t = 0; t < count; ++t)
+        total += own[t] = static_cast<float>(cubic((first[i] + t + 0.5 - centre) / spread));
       for (int t = 0; t < count; ++t) own[t] /= total;
     }
   }
@@ -45,7 +47,8 @@ void resample_row(const float* row, const Taps& taps, std::uint8_t* out) {
     for (int t = 0; t < taps.count; ++t, ++weights) {
       for (int c = 0; c < kChannels; ++c) sums[c] += *weights * in[t * kChannels + c];
     }
-    for (const float sum : sums) *out++ = static_cast<std::uint8_t>(std::clamp(static_cast<int>(sum + 0.5f), 0, 255));
+    for (const float sum : sums)
+      *out++ = static_cast<std::uint8_t>(std::clamp(static_cast<int>(sum + 0.5f), 0, 255));
   }
 }
 
@@ -72,7 +75,8 @@ Image flatten(const ImageView& rgba) {
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint8_t* p = rgba.pixels + 4 * i;
     for (std::size_t c = 0; c < 3; ++c) {
-      flat.pixels[3 * i + c] = static_cast<std::uint8_t>((p[c] * p[3] + paper * (255 - p[3]) + 127) / 255);
+      flat.pixels[3 * i + c] =
+          static_cast<std::uint8_t>((p[c] * p[3] + paper * (255 - p[3]) + 127) / 255);
     }
   }
   return flat;
@@ -94,7 +98,9 @@ Image resize(const ImageView& image, const Region& region, int width, int height
   const Taps down(region.top, region.bottom, image.height, height);
   Image out(width, height, image.channels);
   // Down the columns first: that pass runs along whole rows, so it vectorises.
-  std::vector<float> row(static_cast<std::size_t>(across.first.back() + across.count - across.first[0]) * image.channels);
+  std::vector<float> row(
+      static_cast<std::size_t>(across.first.back() + across.count - across.first[0]) *
+      image.channels);
   for (int y = 0; y < height; ++y) {
     std::ranges::fill(row, 0.0f);
     for (int t = 0; t < down.count; ++t) {
@@ -112,7 +118,8 @@ Image encoder_input(const ImageView& image, const Region& region, int size) {
   Image small = resize(image, region, size, size);
   if (small.channels == 3) return small;
   Image rgb(size, size, 3);
-  for (std::size_t i = 0; i < small.pixels.size(); ++i) std::fill_n(&rgb.pixels[3 * i], 3, small.pixels[i]);
+  for (std::size_t i = 0; i < small.pixels.size(); ++i)
+    std::fill_n(&rgb.pixels[3 * i], 3, small.pixels[i]);
   return rgb;
 }
 

@@ -21,7 +21,9 @@ struct Rect {
 
   int width() const { return right - left; }
   int height() const { return bottom - top; }
-  int shrink_factor() const { return (std::max(width(), height()) + kWorkingSide - 1) / kWorkingSide; }
+  int shrink_factor() const {
+    return (std::max(width(), height()) + kWorkingSide - 1) / kWorkingSide;
+  }
 };
 
 // Crops, and averages squares of `factor` pixels. An RGB picture with no colour becomes grey.
@@ -37,14 +39,18 @@ Image crop_and_shrink(const ImageView& image, const Rect& rect, int factor) {
     }
     std::ranges::fill(sums, 0);
     for (int r = 0; r < rows; ++r) {
-      std::transform(sums.begin(), sums.end(), image.at(rect.left, top + r), sums.begin(), std::plus());
+      std::transform(sums.begin(), sums.end(), image.at(rect.left, top + r), sums.begin(),
+                     std::plus());
     }
     for (int x = 0; x < out.width; ++x) {
       const int columns = std::min(factor, rect.width() - x * factor);
       for (int c = 0; c < channels; ++c) {
         std::uint64_t sum = 0;
-        for (int i = 0; i < columns; ++i) sum += sums[static_cast<std::size_t>(x * factor + i) * channels + c];
-        out.at(x, y)[c] = static_cast<std::uint8_t>(static_cast<float>(sum) / static_cast<float>(rows) / static_cast<float>(columns) + 0.5f);
+        for (int i = 0; i < columns; ++i)
+          sum += sums[static_cast<std::size_t>(x * factor + i) * channels + c];
+        out.at(x, y)[c] = static_cast<std::uint8_t>(
+            static_cast<float>(sum) / static_cast<float>(rows) / static_cast<float>(columns) +
+            0.5f);
       }
     }
   }
@@ -62,7 +68,8 @@ Image crop_and_shrink(const ImageView& image, const Rect& rect, int factor) {
 float grain_of(const ImageView& darkness) {
   Histogram steps;
   for (int y = 0; y < darkness.height; y += 3) {
-    for (int x = 2; x < darkness.width; x += 3) steps.add(std::abs(*darkness.at(x, y) - *darkness.at(x - 2, y)));
+    for (int x = 2; x < darkness.width; x += 3)
+      steps.add(std::abs(*darkness.at(x, y) - *darkness.at(x - 2, y)));
   }
   return steps.count() == 0 ? 0 : 1.2f * static_cast<float>(steps.quantile(0.5));
 }
@@ -72,7 +79,8 @@ void smooth(Image& plane) {
   for (const std::size_t step : {std::size_t{1}, static_cast<std::size_t>(plane.width)}) {
     const std::vector<std::uint8_t> in = plane.pixels;
     for (std::size_t i = step; i + step < in.size(); ++i) {
-      plane.pixels[i] = static_cast<std::uint8_t>((in[i - step] + 2 * in[i] + in[i + step] + 2) / 4);
+      plane.pixels[i] =
+          static_cast<std::uint8_t>((in[i - step] + 2 * in[i] + in[i + step] + 2) / 4);
     }
   }
 }
@@ -113,7 +121,8 @@ Rect bounds_of(const ImageView& darkness, int threshold) {
     }
     rows[y] = total;
   }
-  return {first_inked(columns), first_inked(rows), darkness.width - first_inked({columns.rbegin(), columns.rend()}),
+  return {first_inked(columns), first_inked(rows),
+          darkness.width - first_inked({columns.rbegin(), columns.rend()}),
           darkness.height - first_inked({rows.rbegin(), rows.rend()})};
 }
 
@@ -130,17 +139,19 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
         ++bare;
         continue;
       }
-      const auto [least, most] = std::minmax({here, +*darkness.at(x - reach, y), +*darkness.at(x + reach, y),
-                                              +*darkness.at(x, y - reach), +*darkness.at(x, y + reach)});
+      const auto [least, most] =
+          std::minmax({here, +*darkness.at(x - reach, y), +*darkness.at(x + reach, y),
+                       +*darkness.at(x, y - reach), +*darkness.at(x, y + reach)});
       half_tones += least >= marked && 4 * most < 3 * peak && most > least;
     }
   }
-  const bool plain_paper = page.blotchiness < 4 && grain < std::min(14.0f, 0.11f * static_cast<float>(peak)) &&
+  const bool plain_paper = page.blotchiness < 4 &&
+                           grain < std::min(14.0f, 0.11f * static_cast<float>(peak)) &&
                            (page.tint < 70 || grain < 3);
   // The more of the page is covered, the purer its tones must be.
   const bool airy = bare >= 0.75 * samples;
-  return plain_paper && bare >= 0.25 * samples && half_tones <= (airy ? 0.14 : 0.02) * (samples - bare) &&
-         (airy || page.blotchiness < 2.5f);
+  return plain_paper && bare >= 0.25 * samples &&
+         half_tones <= (airy ? 0.14 : 0.02) * (samples - bare) && (airy || page.blotchiness < 2.5f);
 }
 
 Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
@@ -155,7 +166,9 @@ Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
   }
   const int faintest = std::min(128, kFaintest + static_cast<int>(2.5f * grain));
   const int peak = levels.quantile(0.95, faintest);
-  Ink ink{.darkness = {}, .threshold = std::max(faintest, static_cast<int>(0.35f * static_cast<float>(peak) + grain))};
+  Ink ink{
+      .darkness = {},
+      .threshold = std::max(faintest, static_cast<int>(0.35f * static_cast<float>(peak) + grain))};
   ink.threshold = std::min(ink.threshold, 200);
   if (grain > 0) erase_grain(darkness, ink.threshold, std::max(2 * faintest, 2 * peak / 3));
   const Rect box = bounds_of(darkness.view(), ink.threshold);
@@ -168,7 +181,8 @@ Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
 
   // A small drawing on a large page deserves a closer look.
   const int margin = 2 + std::max(box.width(), box.height()) / 4;
-  const Rect around{rect.left + std::max(box.left - margin, 0) * factor, rect.top + std::max(box.top - margin, 0) * factor,
+  const Rect around{rect.left + std::max(box.left - margin, 0) * factor,
+                    rect.top + std::max(box.top - margin, 0) * factor,
                     std::min(rect.left + (box.right + margin) * factor, rect.right),
                     std::min(rect.top + (box.bottom + margin) * factor, rect.bottom)};
   if (may_zoom && around.shrink_factor() < factor) {

@@ -117,9 +117,11 @@ Page remove_paper(Image picture) {
       cells = extreme_nearby(extreme_nearby(cells, true), false);
       page.blotchiness = std::max(page.blotchiness, curvature(cells.view()));
       for (std::uint8_t& level : cells.pixels) {
-        level = std::max(level, static_cast<std::uint8_t>(kDeepestShadow * static_cast<float>(paper)));
+        level =
+            std::max(level, static_cast<std::uint8_t>(kDeepestShadow * static_cast<float>(paper)));
       }
-      surface = resize(cells.view(), {0, 0, 1.0 * cells.width, 1.0 * cells.height}, picture.width, picture.height);
+      surface = resize(cells.view(), {0, 0, 1.0 * cells.width, 1.0 * cells.height}, picture.width,
+                       picture.height);
     }
     // A channel in which the paper itself is dark holds mostly noise, so its gain is limited.
     const std::uint8_t* __restrict bare = surface.pixels.data();
@@ -127,7 +129,8 @@ Page remove_paper(Image picture) {
     std::uint8_t* __restrict darkness = page.darkness.pixels.data();
     const auto divide_out = [&](auto stride) {
       for (std::size_t i = 0, n = surface.pixels.size(); i < n; ++i) {
-        const float lost = static_cast<float>(bare[i] - seen[i * stride]) * 255 / static_cast<float>(std::max<int>(bare[i], 96));
+        const float lost = static_cast<float>(bare[i] - seen[i * stride]) * 255 /
+                           static_cast<float>(std::max<int>(bare[i], 96));
         darkness[i] = static_cast<std::uint8_t>(std::max<int>(darkness[i], static_cast<int>(lost)));
       }
     };

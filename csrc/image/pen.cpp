@@ -58,7 +58,8 @@ void thin(Image& grid, std::vector<int>& inked, int rounds) {
 float stroke_length(const Image& mask) {
   int edges = 0;
   const std::vector<std::uint8_t>& cells = mask.pixels;
-  for (std::size_t i = mask.width; i < cells.size(); ++i) edges += (cells[i] ^ cells[i - 1]) + (cells[i] ^ cells[i - mask.width]);
+  for (std::size_t i = mask.width; i < cells.size(); ++i)
+    edges += (cells[i] ^ cells[i - 1]) + (cells[i] ^ cells[i - mask.width]);
   // An outline at a random angle crosses 4 / pi pixel edges per unit of length.
   return static_cast<float>(edges) * std::numbers::pi_v<float> / 8;
 }
@@ -85,7 +86,8 @@ Image redraw(const Image& mask, const SketchStyle& style) {
   std::vector<std::pair<int, std::uint8_t>> nib;
   for (int dy = -reach; dy <= reach; ++dy) {
     for (int dx = -reach; dx <= reach; ++dx) {
-      const float share = std::min(radius + 0.5f - std::hypot(static_cast<float>(dx), static_cast<float>(dy)), 1.0f);
+      const float share = std::min(
+          radius + 0.5f - std::hypot(static_cast<float>(dx), static_cast<float>(dy)), 1.0f);
       if (share > 0) nib.emplace_back(dy * side + dx, static_cast<std::uint8_t>(255 * share));
     }
   }
@@ -94,7 +96,8 @@ Image redraw(const Image& mask, const SketchStyle& style) {
   for (const int at : inked) {
     covered[at] = 255;
     if (lines[at - 1] && lines[at + 1] && lines[at - side] && lines[at + side]) continue;
-    for (const auto& [offset, share] : nib) covered[at + offset] = std::max(covered[at + offset], share);
+    for (const auto& [offset, share] : nib)
+      covered[at + offset] = std::max(covered[at + offset], share);
   }
 
   Image page(mask.width / kSupersampling, mask.height / kSupersampling, 3);
@@ -102,7 +105,8 @@ Image redraw(const Image& mask, const SketchStyle& style) {
     for (int x = 0; x < page.width; ++x) {
       int total = 0;
       for (int s = 0; s < kSupersampling * kSupersampling; ++s) {
-        total += *cover.at(reach + x * kSupersampling + s % kSupersampling, reach + y * kSupersampling + s / kSupersampling);
+        total += *cover.at(reach + x * kSupersampling + s % kSupersampling,
+                           reach + y * kSupersampling + s / kSupersampling);
       }
       const int shade = (style.paper - style.ink) * total / (255 * kSupersampling * kSupersampling);
       std::fill_n(page.at(x, y), 3, static_cast<std::uint8_t>(style.paper - shade));

@@ -49,9 +49,11 @@ struct Shape {
   // The direction in which the points spread most.
   float main_axis() const {
     double x = 0, y = 0, xx = 0, xy = 0, yy = 0;
-    for (const Point& p : points) x += p.x, y += p.y, xx += p.x * p.x, xy += p.x * p.y, yy += p.y * p.y;
+    for (const Point& p : points)
+      x += p.x, y += p.y, xx += p.x * p.x, xy += p.x * p.y, yy += p.y * p.y;
     const auto n = static_cast<double>(points.size());
-    return static_cast<float>(std::atan2(2 * (xy - x * y / n), xx - x * x / n - yy + y * y / n) / 2);
+    return static_cast<float>(std::atan2(2 * (xy - x * y / n), xx - x * x / n - yy + y * y / n) /
+                              2);
   }
 
   // Marks the points on a mask, scaled about their centre, which goes `shift` from the mask's.
@@ -59,7 +61,8 @@ struct Shape {
     const auto extent = static_cast<float>(mask.width);
     for (const Point& p : points) {
       const float x = extent / 2 + shift.x + scale * p.x, y = extent / 2 + shift.y + scale * p.y;
-      if (x >= 0 && y >= 0 && x < extent && y < extent) *mask.at(static_cast<int>(x), static_cast<int>(y)) = 1;
+      if (x >= 0 && y >= 0 && x < extent && y < extent)
+        *mask.at(static_cast<int>(x), static_cast<int>(y)) = 1;
     }
   }
 };
@@ -73,7 +76,8 @@ int mask_side(const SketchStyle& style) {
 
 Image fitted_mask(const Shape& shape, const SketchStyle& style) {
   Image mask(mask_side(style), mask_side(style), 1);
-  shape.stamp(mask, (static_cast<float>(mask.width) - style.pen * kSupersampling) / shape.side(), {0, 0});
+  shape.stamp(mask, (static_cast<float>(mask.width) - style.pen * kSupersampling) / shape.side(),
+              {0, 0});
   return mask;
 }
 
@@ -89,10 +93,14 @@ Drawing::Drawing(const ImageView& image, const SketchStyle& style) : style_(styl
   looks_drawn_ = ink.looks_drawn;
   Image& darkness = ink.darkness;
   if (darkness.pixels.empty()) return;
-  const float zoom = kPointDensity * static_cast<float>(mask_side(style)) / static_cast<float>(std::max(darkness.width, darkness.height));
+  const float zoom = kPointDensity * static_cast<float>(mask_side(style)) /
+                     static_cast<float>(std::max(darkness.width, darkness.height));
   if (zoom > 1) {
-    const auto zoomed = [zoom](int n) { return static_cast<int>(std::ceil(zoom * static_cast<float>(n))); };
-    darkness = resize(darkness.view(), {0, 0, 1.0 * darkness.width, 1.0 * darkness.height}, zoomed(darkness.width), zoomed(darkness.height));
+    const auto zoomed = [zoom](int n) {
+      return static_cast<int>(std::ceil(zoom * static_cast<float>(n)));
+    };
+    darkness = resize(darkness.view(), {0, 0, 1.0 * darkness.width, 1.0 * darkness.height},
+                      zoomed(darkness.width), zoomed(darkness.height));
   }
   for (int y = 0; y < darkness.height; ++y) {
     const std::uint8_t* row = darkness.at(0, y);
@@ -117,9 +125,11 @@ Drawing::Drawing(std::span<const Stroke> strokes, const SketchStyle& style) : st
   Image seen(side, side, 1);
   const auto mark = [&](double x, double y) {
     const auto column = static_cast<int>(x), row = static_cast<int>(y);
-    if (!std::exchange(*seen.at(column, row), 1)) ink_.push_back({static_cast<float>(column), static_cast<float>(row)});
+    if (!std::exchange(*seen.at(column, row), 1))
+      ink_.push_back({static_cast<float>(column), static_cast<float>(row)});
   };
-  const double extent = std::max(right - left, bottom - top), scale = extent > 0 ? (side - 1) / extent : 0;
+  const double extent = std::max(right - left, bottom - top),
+               scale = extent > 0 ? (side - 1) / extent : 0;
   for (const Stroke& stroke : strokes) {
     for (std::size_t i = 0; i < stroke.size(); ++i) {
       const Point from = stroke[i > 0 ? i - 1 : 0], to = stroke[i];
@@ -147,7 +157,8 @@ float Drawing::complexity() const {
     }
   }
   const int holes = std::max(0, parts - corners / 4);
-  return stroke_length(small) / static_cast<float>(small.width) + 0.5f * static_cast<float>(parts - 1) + 0.25f * static_cast<float>(holes);
+  return stroke_length(small) / static_cast<float>(small.width) +
+         0.5f * static_cast<float>(parts - 1) + 0.25f * static_cast<float>(holes);
 }
 
 Image Drawing::page(float degrees) const {
@@ -178,12 +189,15 @@ Image Drawing::tiled(float degrees) const {
   const Shape motif(ink_, radians);
   const Turn turn(lattice + radians);
   step = {std::max(step.x, page / 16), std::max(step.y, page / 16)};
-  const int columns = static_cast<int>(page / step.x) + 1, rows = static_cast<int>(page / step.y) + 1;
+  const int columns = static_cast<int>(page / step.x) + 1,
+            rows = static_cast<int>(page / step.y) + 1;
   const float farthest = (page + scale * motif.side()) / 2;
   for (int row = -rows; row <= rows; ++row) {
     for (int column = -columns; column <= columns; ++column) {
-      const Point shift = turn({step.x * static_cast<float>(column), step.y * static_cast<float>(row)});
-      if (std::abs(shift.x) < farthest && std::abs(shift.y) < farthest) motif.stamp(mask, scale, shift);
+      const Point shift =
+          turn({step.x * static_cast<float>(column), step.y * static_cast<float>(row)});
+      if (std::abs(shift.x) < farthest && std::abs(shift.y) < farthest)
+        motif.stamp(mask, scale, shift);
     }
   }
   return redraw(mask, style_);

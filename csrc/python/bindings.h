@@ -35,7 +35,8 @@ auto unlocked(Work work) {
 }
 
 // Checks the shapes against the layout.
-Codes view_codes(const Layout& layout, const Array<std::int8_t>& values, const Array<float>& scales);
+Codes view_codes(const Layout& layout, const Array<std::int8_t>& values,
+                 const Array<float>& scales);
 
 void bind_codes(py::module_& module);
 void bind_search(py::module_& module);

@@ -28,7 +28,8 @@ Layout make_layout(const std::vector<std::pair<std::size_t, std::size_t>>& layer
 
 }  // namespace
 
-Codes view_codes(const Layout& layout, const Array<std::int8_t>& values, const Array<float>& scales) {
+Codes view_codes(const Layout& layout, const Array<std::int8_t>& values,
+                 const Array<float>& scales) {
   if (values.ndim() != 2 || scales.ndim() != 2 || values.shape(0) != scales.shape(0) ||
       static_cast<std::size_t>(values.shape(1)) != layout.dimension() ||
       static_cast<std::size_t>(scales.shape(1)) != layout.layers()) {
@@ -38,7 +39,8 @@ Codes view_codes(const Layout& layout, const Array<std::int8_t>& values, const A
 }
 
 void bind_codes(py::module_& module) {
-  module.def("layer_cosines", [](const std::vector<Array<float>>& queries, const std::vector<Array<float>>& gallery) {
+  module.def("layer_cosines", [](const std::vector<Array<float>>& queries,
+                                 const std::vector<Array<float>>& gallery) {
     const FeatureMaps a = view_maps(queries), b = view_maps(gallery);
     Array<float> cosines({a.images, b.images, a.shapes.size()});
     unlocked([&, out = room_in(cosines)] { layer_cosines(a, b, out); });
@@ -49,7 +51,10 @@ void bind_codes(py::module_& module) {
       .def(py::init(&make_layout), py::arg("layers"), py::arg("sparse"))
       .def_property_readonly("dimension", &Layout::dimension)
       .def_property_readonly("layers", &Layout::layers)
-      .def("begin", [](const Layout& layout, std::size_t layer) { return layout.begin(std::min(layer, layout.layers())); })
+      .def("begin",
+           [](const Layout& layout, std::size_t layer) {
+             return layout.begin(std::min(layer, layout.layers()));
+           })
       .def("unit_vectors",
            [](const Layout& layout, const std::vector<Array<float>>& layers) {
              const FeatureMaps maps = view_maps(layers);
@@ -57,17 +62,21 @@ void bind_codes(py::module_& module) {
              unlocked([&, out = room_in(vectors)] { unit_vectors(layout, maps, out); });
              return vectors;
            })
-      .def("blend",
-           [](const Layout& layout, const Array<float>& vectors, const std::vector<float>& weights) {
-             Array<float> blended(static_cast<py::ssize_t>(layout.dimension()));
-             unlocked([&, out = room_in(blended)] { blend(layout, values_of(vectors), weights, out); });
-             return blended;
-           })
+      .def(
+          "blend",
+          [](const Layout& layout, const Array<float>& vectors, const std::vector<float>& weights) {
+            Array<float> blended(static_cast<py::ssize_t>(layout.dimension()));
+            unlocked(
+                [&, out = room_in(blended)] { blend(layout, values_of(vectors), weights, out); });
+            return blended;
+          })
       .def("quantise", [](const Layout& layout, const Array<float>& vectors) {
         const std::size_t count = vectors.size() / layout.dimension();
         Array<std::int8_t> values({count, layout.dimension()});
         Array<float> scales({count, layout.layers()});
-        unlocked([&, a = room_in(values), b = room_in(scales)] { quantise(layout, values_of(vectors), a, b); });
+        unlocked([&, a = room_in(values), b = room_in(scales)] {
+          quantise(layout, values_of(vectors), a, b);
+        });
         return py::make_tuple(values, scales);
       });
 }

@@ -29,9 +29,11 @@ Pixels make_pixels(Make make) {
 Drawing draw_strokes(const std::vector<Array<float>>& arrays, const SketchStyle& style) {
   std::vector<Stroke> strokes;
   for (const Array<float>& array : arrays) {
-    if (array.ndim() != 2 || array.shape(1) != 2) throw Error("A stroke must be a list of [x, y] points.");
+    if (array.ndim() != 2 || array.shape(1) != 2)
+      throw Error("A stroke must be a list of [x, y] points.");
     Stroke& stroke = strokes.emplace_back();
-    for (py::ssize_t i = 0; i < array.shape(0); ++i) stroke.push_back({array.at(i, 0), array.at(i, 1)});
+    for (py::ssize_t i = 0; i < array.shape(0); ++i)
+      stroke.push_back({array.at(i, 0), array.at(i, 1)});
   }
   return unlocked([&] { return Drawing(strokes, style); });
 }
@@ -39,14 +41,19 @@ Drawing draw_strokes(const std::vector<Array<float>>& arrays, const SketchStyle&
 }  // namespace
 
 void bind_images(py::module_& module) {
-  module.def("flatten", [](const Pixels& rgba) { return make_pixels([&] { return flatten(view_pixels(rgba)); }); });
+  module.def("flatten", [](const Pixels& rgba) {
+    return make_pixels([&] { return flatten(view_pixels(rgba)); });
+  });
   module.def("centre_square", [](int width, int height) {
     const auto [left, top, right, bottom] = centre_square(width, height);
     return py::make_tuple(left, top, right, bottom);
   });
-  module.def("encoder_input", [](const Pixels& pixels, const std::array<double, 4>& edges, int size) {
-    return make_pixels([&] { return encoder_input(view_pixels(pixels), {edges[0], edges[1], edges[2], edges[3]}, size); });
-  });
+  module.def(
+      "encoder_input", [](const Pixels& pixels, const std::array<double, 4>& edges, int size) {
+        return make_pixels([&] {
+          return encoder_input(view_pixels(pixels), {edges[0], edges[1], edges[2], edges[3]}, size);
+        });
+      });
   module.attr("COLOUR_BINS") = kColourBins;
   module.def("colour_signature", [](const Pixels& pixels) {
     const auto signature = unlocked([&] { return colour_signature(view_pixels(pixels)); });
@@ -64,10 +71,18 @@ void bind_images(py::module_& module) {
       .def_property_readonly("blank", &Drawing::blank)
       .def_property_readonly("looks_drawn", &Drawing::looks_drawn)
       .def("complexity", &Drawing::complexity, py::call_guard<py::gil_scoped_release>())
-      .def("page", [](const Drawing& drawing, float degrees) { return make_pixels([&] { return drawing.page(degrees); }); },
-           py::arg("degrees") = 0.0f)
-      .def("tiled", [](const Drawing& drawing, float degrees) { return make_pixels([&] { return drawing.tiled(degrees); }); },
-           py::arg("degrees") = 0.0f);
+      .def(
+          "page",
+          [](const Drawing& drawing, float degrees) {
+            return make_pixels([&] { return drawing.page(degrees); });
+          },
+          py::arg("degrees") = 0.0f)
+      .def(
+          "tiled",
+          [](const Drawing& drawing, float degrees) {
+            return make_pixels([&] { return drawing.tiled(degrees); });
+          },
+          py::arg("degrees") = 0.0f);
 }
 
 }  // namespace sketchtex::python

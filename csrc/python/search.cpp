@@ -13,7 +13,8 @@ SimNet call_python(const py::object& simnet, std::size_t layers) {
   return [&simnet, layers](std::span<const float> cosines, std::span<float> scores) {
     const py::gil_scoped_acquire acquire;
     const Array<float> result = simnet(Array<float>({scores.size(), layers}, cosines.data()));
-    if (values_of(result).size() != scores.size()) throw Error("SimNet must return one score for each pair.");
+    if (values_of(result).size() != scores.size())
+      throw Error("SimNet must return one score for each pair.");
     std::ranges::copy(values_of(result), scores.begin());
   };
 }
@@ -23,8 +24,9 @@ void bind_gallery(py::module_& module) {
       .def(py::init<const Path&, const Layout&>())
       .def_property_readonly("rows", &Segment::rows);
   module.def("segment_bytes", segment_bytes);
-  module.def("write_segment", [](const Path& path, const Layout& layout, const Array<std::int8_t>& values,
-                                 const Array<float>& scales, const std::vector<std::int64_t>& ids,
+  module.def("write_segment", [](const Path& path, const Layout& layout,
+                                 const Array<std::int8_t>& values, const Array<float>& scales,
+                                 const std::vector<std::int64_t>& ids,
                                  const std::vector<Box>& boxes) {
     unlocked([&] { write_segment(path, layout, view_codes(layout, values, scales), ids, boxes); });
   });
@@ -37,11 +39,13 @@ void bind_gallery(py::module_& module) {
         return unlocked([&] { return std::make_shared<Gallery>(layout, std::move(parts)); });
       }))
       .def_property_readonly("rows", &Gallery::rows)
-      .def("vector",
-           [](const Gallery& gallery, std::int64_t id, const std::optional<Box>& box) {
-             const std::vector<float> values = gallery.vector(gallery.row_of(id, box));
-             return Array<float>(static_cast<py::ssize_t>(values.size()), values.data());
-           }, py::arg("id"), py::arg("box") = py::none())
+      .def(
+          "vector",
+          [](const Gallery& gallery, std::int64_t id, const std::optional<Box>& box) {
+            const std::vector<float> values = gallery.vector(gallery.row_of(id, box));
+            return Array<float>(static_cast<py::ssize_t>(values.size()), values.data());
+          },
+          py::arg("id"), py::arg("box") = py::none())
       .def("write_merged", &Gallery::write_merged, py::call_guard<py::gil_scoped_release>());
 }
 
@@ -58,30 +62,39 @@ void bind_search(py::module_& module) {
       .def_readonly("cosines", &Hit::cosines);
 
   py::class_<Scanner>(module, "Scanner")
-      .def(py::init([](std::shared_ptr<Gallery> gallery) { return make_cpu_scanner(std::move(gallery)); }),
+      .def(py::init([](std::shared_ptr<Gallery> gallery) {
+             return make_cpu_scanner(std::move(gallery));
+           }),
            py::arg("gallery").none(false))
-      .def("dots",
-           [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales) {
-             const Gallery& gallery = scanner.gallery();
-             const Codes queries = view_codes(gallery.layout(), values, scales);
-             Array<std::int64_t> dots({queries.count, gallery.rows(), gallery.layout().layers()});
-             unlocked([&, out = room_in(dots)] { scanner.range_dots(queries, 0, gallery.rows(), out); });
-             return dots;
-           })
+      .def(
+          "dots",
+          [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales) {
+            const Gallery& gallery = scanner.gallery();
+            const Codes queries = view_codes(gallery.layout(), values, scales);
+            Array<std::int64_t> dots({queries.count, gallery.rows(), gallery.layout().layers()});
+            unlocked(
+                [&, out = room_in(dots)] { scanner.range_dots(queries, 0, gallery.rows(), out); });
+            return dots;
+          })
       .def(
           "search",
           [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales,
-             const std::vector<float>& weights, const py::object& simnet, float colour_share, std::size_t k, bool exact,
-             float shortlist_factor, std::optional<std::vector<std::int64_t>> among, std::size_t alternatives) {
+             const std::vector<float>& weights, const py::object& simnet, float colour_share,
+             std::size_t k, bool exact, float shortlist_factor,
+             std::optional<std::vector<std::int64_t>> among, std::size_t alternatives,
+             std::size_t expansion_rounds) {
             const Codes queries = view_codes(scanner.gallery().layout(), values, scales);
             const Ranking ranking{weights, call_python(simnet, weights.size()), colour_share};
-            const SearchOptions options{k, exact, shortlist_factor, std::move(among), alternatives};
+            const SearchOptions options{
+                k, exact, shortlist_factor, std::move(among), alternatives, expansion_rounds};
             return unlocked([&] { return search(scanner, queries, ranking, options); });
           },
-          py::arg("values"), py::arg("scales"), py::arg("weights"), py::kw_only(), py::arg("simnet") = py::none(),
-          py::arg("colour_share") = 0.0f, py::arg("k") = SearchOptions().k, py::arg("exact") = false,
-          py::arg("shortlist_factor") = SearchOptions().shortlist_factor, py::arg("among") = py::none(),
-          py::arg("alternatives") = 1);
+          py::arg("values"), py::arg("scales"), py::arg("weights"), py::kw_only(),
+          py::arg("simnet") = py::none(), py::arg("colour_share") = 0.0f,
+          py::arg("k") = SearchOptions().k, py::arg("exact") = false,
+          py::arg("shortlist_factor") = SearchOptions().shortlist_factor,
+          py::arg("among") = py::none(), py::arg("alternatives") = 1,
+          py::arg("expansion_rounds") = 0);
 }
 
 }  // namespace sketchtex::python

@@ -13,12 +13,14 @@ namespace {
 // Compares bit patterns, which the compiler can vectorise, and by which NaN is largest of all.
 float largest_magnitude(std::span<const float> values) {
   std::int32_t largest = 0;
-  for (const float value : values) largest = std::max(largest, std::bit_cast<std::int32_t>(value) & 0x7FFFFFFF);
+  for (const float value : values)
+    largest = std::max(largest, std::bit_cast<std::int32_t>(value) & 0x7FFFFFFF);
   return std::bit_cast<float>(largest);
 }
 
 // Returns the scale.
-float quantise_layer(std::span<const float> values, std::size_t positions, std::int8_t* __restrict codes) {
+float quantise_layer(std::span<const float> values, std::size_t positions,
+                     std::int8_t* __restrict codes) {
   const float largest = largest_magnitude(values);
   if (!std::isfinite(largest)) throw Error("The features hold a NaN or an infinity.");
   const float gain = largest > 1e-20f ? 127 / largest : 0;
@@ -47,7 +49,8 @@ void unit_vectors(const Layout& layout, const FeatureMaps& maps, std::span<float
     float* vector = &out[image * layout.dimension()];
     for (std::size_t l = 0; l < layout.layers(); ++l) {
       const LayerShape& shape = layout.shapes()[l];
-      cpu::kernels().normalise(maps.map(l, image), shape.channels, shape.positions, vector + layout.begin(l));
+      cpu::kernels().normalise(maps.map(l, image), shape.channels, shape.positions,
+                               vector + layout.begin(l));
       std::fill(vector + layout.begin(l) + shape.size(), vector + layout.end(l), 0.0f);
     }
   }
@@ -79,10 +82,22 @@ void quantise(const Layout& layout, std::span<const float> vectors, std::span<st
   for (std::size_t v = 0; v < count; ++v) {
     for (std::size_t l = 0; l < layout.layers(); ++l) {
       const std::size_t at = v * layout.dimension() + layout.begin(l);
-      scales[v * layout.layers() + l] = quantise_layer(vectors.subspan(at, layout.end(l) - layout.begin(l)),
-                                                       layout.shapes()[l].positions, &values[at]);
+      scales[v * layout.layers() + l] =
+          quantise_layer(vectors.subspan(at, layout.end(l) - layout.begin(l)),
+                         layout.shapes()[l].positions, &values[at]);
     }
   }
+}
+
+std::vector<float> dequantise(const Layout& layout, const std::int8_t* values, const float* scales,
+                              std::size_t scale_stride) {
+  std::vector<float> vector(layout.dimension());
+  for (std::size_t l = 0; l < layout.layers(); ++l) {
+    const float scale =
+        scales[l * scale_stride] * std::sqrt(static_cast<float>(layout.shapes()[l].positions));
+    for (std::size_t i = layout.begin(l); i < layout.end(l); ++i) vector[i] = scale * values[i];
+  }
+  return vector;
 }
 
 }  // namespace sketchtex

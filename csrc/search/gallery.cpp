@@ -1,7 +1,6 @@
 #include "sketchtex/gallery.h"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 
 #include "search/segment_format.h"
@@ -28,7 +27,9 @@ Gallery::Gallery(Layout layout, std::vector<GalleryPart> parts) : layout_(std::m
 
 Gallery::Place Gallery::place(std::size_t row) const {
   if (row >= rows()) throw Error("The gallery has no row " + std::to_string(row) + ".");
-  const auto s = static_cast<std::size_t>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) - 1;
+  const auto s =
+      static_cast<std::size_t>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) -
+      1;
   return {segments_[s].get(), row - first_rows_[s]};
 }
 
@@ -45,12 +46,8 @@ std::vector<std::uint8_t> Gallery::live_among(std::span<const std::int64_t> ids)
 
 std::vector<float> Gallery::vector(std::size_t row) const {
   const auto [segment, local] = place(row);
-  std::vector<float> values(layout_.dimension());
-  for (std::size_t l = 0; l < layout_.layers(); ++l) {
-    const float scale = segment->scales(l)[local] * std::sqrt(static_cast<float>(layout_.shapes()[l].positions));
-    for (std::size_t i = layout_.begin(l); i < layout_.end(l); ++i) values[i] = scale * segment->code(local)[i];
-  }
-  return values;
+  return dequantise(layout_, segment->code(local), segment->scales(0) + local,
+                    segment->scale_stride());
 }
 
 std::size_t Gallery::row_of(std::int64_t id, const std::optional<Box>& box) const {
@@ -69,8 +66,8 @@ void Gallery::write_merged(const std::filesystem::path& path) const {
   for (std::size_t row = 0; row < rows(); ++row) {
     if (!live_[row]) continue;
     const auto [segment, local] = place(row);
-    sources.push_back({segment->ids()[local], segment->box(local), segment->code(local), segment->scales(0) + local,
-                       static_cast<std::size_t>(segment->scales(1) - segment->scales(0))});
+    sources.push_back({segment->ids()[local], segment->box(local), segment->code(local),
+                       segment->scales(0) + local, segment->scale_stride()});
   }
   write_rows(path, layout_, sources);
 }

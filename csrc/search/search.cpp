@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "search/expansion.h"
 #include "search/top_k.h"
 #include "sketchtex/error.h"
 
@@ -20,7 +21,11 @@ constexpr std::size_t kSmallestK = 20;
 class Collector {
  public:
   Collector(const Gallery& gallery, const Codes& queries, const Ranking& ranking, std::size_t rows)
-      : gallery_(gallery), queries_(queries), ranking_(ranking), rows_(rows), kept_(queries.count) {}
+      : gallery_(gallery),
+        queries_(queries),
+        ranking_(ranking),
+        rows_(rows),
+        kept_(queries.count) {}
 
   // `pairs` come in order of query; `dots` is [pairs, layers].
   void add(std::span<const Pair> pairs, std::span<const std::int64_t> dots) {
@@ -33,7 +38,8 @@ class Collector {
       ids[p] = place.id();
       for (std::size_t l = 0; l < layers; ++l) {
         cosines[p * layers + l] = static_cast<float>(dots[p * layers + l]) *
-                                  queries_.scales[pairs[p].query * layers + l] * place.segment->scales(l)[place.row];
+                                  queries_.scales[pairs[p].query * layers + l] *
+                                  place.segment->scales(l)[place.row];
       }
     }
     const std::vector<float> scores = score(cosines);
@@ -44,7 +50,11 @@ class Collector {
       for (const Candidate& best : top.best()) {
         const auto [segment, row] = gallery_.place(pairs[best.row].row);
         const float* own = &cosines[best.row * layers];
-        kept_[query].push_back({best.id, pairs[best.row].row, 0, best.score, segment->box(row),
+        kept_[query].push_back({best.id,
+                                pairs[best.row].row,
+                                0,
+                                best.score,
+                                segment->box(row),
                                 {own, own + ranking_.weights.size()}});
       }
       if (kept_[query].size() > 2 * rows_) keep_best_items(kept_[query], rows_);
@@ -69,20 +79,24 @@ class Collector {
     std::vector<float> scores(cosines.size() / layers);
     if (ranking_.simnet) {
       std::vector<float> inputs(scores.size() * own);
-      for (std::size_t p = 0; p < scores.size(); ++p) std::copy_n(&cosines[p * layers], own, &inputs[p * own]);
+      for (std::size_t p = 0; p < scores.size(); ++p)
+        std::copy_n(&cosines[p * layers], own, &inputs[p * own]);
       ranking_.simnet(inputs, scores);
     }
     for (std::size_t p = 0; p < scores.size(); ++p) {
       const float* pair = &cosines[p * layers];
-      if (!ranking_.simnet) scores[p] = std::inner_product(pair, pair + own, ranking_.weights.begin(), 0.0f);
-      if (ranking_.colour_share > 0) scores[p] = std::lerp(scores[p], pair[own], ranking_.colour_share);
+      if (!ranking_.simnet)
+        scores[p] = std::inner_product(pair, pair + own, ranking_.weights.begin(), 0.0f);
+      if (ranking_.colour_share > 0)
+        scores[p] = std::lerp(scores[p], pair[own], ranking_.colour_share);
     }
     return scores;
   }
 
   // Sorts, and keeps only the best row of each of the first `count` items.
   static void keep_best_items(std::vector<Hit>& hits, std::size_t count) {
-    std::ranges::stable_sort(hits, ranks_before, [](const Hit& hit) { return Candidate{hit.score, hit.id, hit.row}; });
+    std::ranges::stable_sort(hits, ranks_before,
+                             [](const Hit& hit) { return Candidate{hit.score, hit.id, hit.row}; });
     std::unordered_set<std::int64_t> seen;
     std::vector<Hit> best;
     for (Hit& hit : hits) {
@@ -98,10 +112,12 @@ class Collector {
   std::vector<std::vector<Hit>> kept_;
 };
 
-void score_every_row(const Scanner& scanner, const Codes& queries, std::span<const std::uint8_t> wanted,
-                     Collector& collector) {
+void score_every_row(const Scanner& scanner, const Codes& queries,
+                     std::span<const std::uint8_t> wanted, Collector& collector) {
   const std::size_t layers = scanner.gallery().layout().layers();
-  const std::size_t step = std::max<std::size_t>(1, kPairsAtOnce / queries.count / Segment::kBlockRows) * Segment::kBlockRows;
+  const std::size_t step =
+      std::max<std::size_t>(1, kPairsAtOnce / queries.count / Segment::kBlockRows) *
+      Segment::kBlockRows;
   for (std::size_t first = 0; first < wanted.size(); first += step) {
     const std::size_t count = std::min(step, wanted.size() - first);
     std::vector<std::int64_t> dots(queries.count * count * layers);
@@ -110,7 +126,8 @@ void score_every_row(const Scanner& scanner, const Codes& queries, std::span<con
     for (std::size_t q = 0; q < queries.count; ++q) {
       for (std::size_t r = 0; r < count; ++r) {
         if (!wanted[first + r]) continue;
-        for (std::size_t l = 0; l < layers; ++l) dots[pairs.size() * layers + l] = dots[(q * count + r) * layers + l];
+        for (std::size_t l = 0; l < layers; ++l)
+          dots[pairs.size() * layers + l] = dots[(q * count + r) * layers + l];
         pairs.push_back({q, first + r});
       }
     }
@@ -119,7 +136,8 @@ void score_every_row(const Scanner& scanner, const Codes& queries, std::span<con
 }
 
 void score_shortlist(const Scanner& scanner, const Codes& queries, const Ranking& ranking,
-                     std::span<const std::uint8_t> wanted, std::size_t length, Collector& collector) {
+                     std::span<const std::uint8_t> wanted, std::size_t length,
+                     Collector& collector) {
   const std::size_t layers = scanner.gallery().layout().layers();
   std::vector<float> weights = ranking.weights;
   for (float& weight : weights) weight *= 1 - ranking.colour_share;
@@ -127,11 +145,34 @@ void score_shortlist(const Scanner& scanner, const Codes& queries, const Ranking
   weights.resize(layers);
   const std::vector<Pair> shortlist = scanner.shortlist(queries, weights, wanted, length);
   for (std::size_t first = 0; first < shortlist.size(); first += kPairsAtOnce) {
-    const auto pairs = std::span(shortlist).subspan(first, std::min(kPairsAtOnce, shortlist.size() - first));
+    const auto pairs =
+        std::span(shortlist).subspan(first, std::min(kPairsAtOnce, shortlist.size() - first));
     std::vector<std::int64_t> dots(pairs.size() * layers);
     scanner.pair_dots(queries, pairs, dots);
     collector.add(pairs, dots);
   }
+}
+
+std::vector<std::vector<Hit>> rank(const Scanner& scanner, const Codes& queries,
+                                   const Ranking& ranking, const SearchOptions& options) {
+  const Gallery& gallery = scanner.gallery();
+  const auto filtered =
+      options.among ? gallery.live_among(*options.among) : std::vector<std::uint8_t>();
+  const std::span<const std::uint8_t> wanted = options.among ? filtered : gallery.live();
+  // However an item's regions rank, this many rows hold k items.
+  const auto rows_for = [&](std::size_t k) {
+    return std::min(k, gallery.rows() + 1) * gallery.most_rows_per_item();
+  };
+  const auto length = static_cast<std::size_t>(
+      static_cast<double>(rows_for(std::max(options.k, kSmallestK))) * options.shortlist_factor);
+
+  Collector collector(gallery, queries, ranking, rows_for(options.k));
+  if (options.exact || length >= gallery.rows()) {
+    score_every_row(scanner, queries, wanted, collector);
+  } else {
+    score_shortlist(scanner, queries, ranking, wanted, length, collector);
+  }
+  return collector.hits(options);
 }
 
 }  // namespace
@@ -146,25 +187,25 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
   if (!(options.shortlist_factor >= 1 && options.shortlist_factor <= 1000)) {
     throw Error("The shortlist factor must be from 1 to 1,000.");
   }
-  if (ranking.weights.empty() || ranking.weights.size() + (ranking.colour_share > 0) > gallery.layout().layers()) {
+  if (ranking.weights.empty() ||
+      ranking.weights.size() + (ranking.colour_share > 0) > gallery.layout().layers()) {
     throw Error("The ranking needs one weight for each of the model's layers.");
   }
+  if (options.expansion_rounds > 10) throw Error("A query is expanded at most 10 times.");
   if (queries.count == 0) return {};
 
-  const auto filtered = options.among ? gallery.live_among(*options.among) : std::vector<std::uint8_t>();
-  const std::span<const std::uint8_t> wanted = options.among ? filtered : gallery.live();
-  // However an item's regions rank, this many rows hold k items.
-  const auto rows_for = [&](std::size_t k) { return std::min(k, gallery.rows() + 1) * gallery.most_rows_per_item(); };
-  const auto length = static_cast<std::size_t>(
-      static_cast<double>(rows_for(std::max(options.k, kSmallestK))) * options.shortlist_factor);
-
-  Collector collector(gallery, queries, ranking, rows_for(options.k));
-  if (options.exact || length >= gallery.rows()) {
-    score_every_row(scanner, queries, wanted, collector);
-  } else {
-    score_shortlist(scanner, queries, ranking, wanted, length, collector);
+  OwnedCodes expanded;
+  Codes current = queries;
+  for (std::size_t round = 0; round < options.expansion_rounds; ++round) {
+    SearchOptions first;
+    first.k = kExpansionHits;
+    first.exact = options.exact;
+    first.shortlist_factor = options.shortlist_factor;
+    const auto hits = rank(scanner, current, {ranking.weights, nullptr}, first);
+    expanded = expand(gallery, queries, hits, ranking.weights);
+    current = expanded.view();
   }
-  return collector.hits(options);
+  return rank(scanner, current, ranking, options);
 }
 
 }  // namespace sketchtex

@@ -18,8 +18,8 @@ Segment::Segment(const std::filesystem::path& path, const Layout& layout)
   std::memcpy(&header, bytes, sizeof header);
   if (header.magic != SegmentHeader::kMagic) throw Error(name + " is not a segment");
   if (header.version != kFormatVersion) {
-    throw Error(name + " has format " + std::to_string(header.version) + ", and this release reads " +
-                std::to_string(kFormatVersion));
+    throw Error(name + " has format " + std::to_string(header.version) +
+                ", and this release reads " + std::to_string(kFormatVersion));
   }
   const SegmentSections at(layout, header.rows);
   const auto words = layout_words(layout);

@@ -20,7 +20,8 @@ struct SegmentHeader {
   std::uint32_t rows = 0;
 };
 
-// What follows the header: the sparse flag, the count of layers, and each one's channels and positions.
+// What follows the header: the sparse flag, the count of layers, and each one's channels and
+// positions.
 inline std::vector<std::uint32_t> layout_words(const Layout& layout) {
   std::vector<std::uint32_t> words{layout.sparse(), static_cast<std::uint32_t>(layout.layers())};
   for (const LayerShape& shape : layout.shapes()) {
@@ -39,7 +40,9 @@ struct SegmentSections {
   std::size_t ids, boxes, scales, codes, high, low, end;
 
   SegmentSections(const Layout& layout, std::size_t rows) {
-    const auto round_up = [](std::size_t n, std::size_t unit) { return (n + unit - 1) / unit * unit; };
+    const auto round_up = [](std::size_t n, std::size_t unit) {
+      return (n + unit - 1) / unit * unit;
+    };
     padded_rows = round_up(rows, Segment::kBlockRows);
     blocks = (rows + Segment::kBlockRows - kFewestBlockRows) / Segment::kBlockRows;
     plane_bytes = layout.dimension() * cpu::kLineBytes;
@@ -62,6 +65,7 @@ struct RowSource {
   std::size_t scale_stride;
 };
 
-void write_rows(const std::filesystem::path& path, const Layout& layout, std::span<const RowSource> rows);
+void write_rows(const std::filesystem::path& path, const Layout& layout,
+                std::span<const RowSource> rows);
 
 }  // namespace sketchtex

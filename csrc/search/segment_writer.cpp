@@ -14,7 +14,8 @@ namespace {
 // Writes whole 2 MB pieces, which lets Linux keep the file in huge pages.
 class SectionWriter {
  public:
-  explicit SectionWriter(const std::filesystem::path& path) : path_(path), file_(path, std::ios::binary) {}
+  explicit SectionWriter(const std::filesystem::path& path)
+      : path_(path), file_(path, std::ios::binary) {}
 
   template <class T>
   void write(const T* values, std::size_t count = 1) {
@@ -36,7 +37,8 @@ class SectionWriter {
   void flush() {
     if (file_) file_.write(pending_.data(), static_cast<std::streamsize>(pending_.size())).flush();
     if (!file_) {
-      throw Error("Cannot write " + path_.string() + ": " + std::generic_category().message(errno) + ".");
+      throw Error("Cannot write " + path_.string() + ": " + std::generic_category().message(errno) +
+                  ".");
     }
     written_ += pending_.size();
     pending_.clear();
@@ -53,13 +55,16 @@ class SectionWriter {
 
 // Transposes one block's codes into a plane, a tile of features at a time.
 template <class Nibble>
-void write_plane(SectionWriter& file, std::size_t dimension, std::span<const RowSource> block, Nibble nibble) {
+void write_plane(SectionWriter& file, std::size_t dimension, std::span<const RowSource> block,
+                 Nibble nibble) {
   constexpr std::size_t kTile = 256;
   const std::int8_t zeros[kTile] = {};
   std::uint8_t packed[cpu::kLineBytes][kTile], lines[kTile][cpu::kLineBytes];
   for (std::size_t first = 0; first < dimension; first += kTile) {
     const std::size_t n = std::min(kTile, dimension - first);
-    const auto codes = [&](std::size_t r) { return r < block.size() ? block[r].code + first : zeros; };
+    const auto codes = [&](std::size_t r) {
+      return r < block.size() ? block[r].code + first : zeros;
+    };
     for (std::size_t r = 0; r < cpu::kLineBytes; ++r) {
       const std::int8_t *lower = codes(r), *upper = codes(r + 64);
       std::uint8_t* bytes = packed[cpu::line_byte(r)];
@@ -76,8 +81,10 @@ void write_plane(SectionWriter& file, std::size_t dimension, std::span<const Row
 
 }  // namespace
 
-void write_rows(const std::filesystem::path& path, const Layout& layout, std::span<const RowSource> rows) {
-  if (rows.size() > std::numeric_limits<std::uint32_t>::max()) throw Error("A segment holds under 2^32 rows.");
+void write_rows(const std::filesystem::path& path, const Layout& layout,
+                std::span<const RowSource> rows) {
+  if (rows.size() > std::numeric_limits<std::uint32_t>::max())
+    throw Error("A segment holds under 2^32 rows.");
   const SegmentSections at(layout, rows.size());
   SectionWriter file(path);
   const SegmentHeader header{.rows = static_cast<std::uint32_t>(rows.size())};
@@ -112,13 +119,15 @@ void write_segment(const std::filesystem::path& path, const Layout& layout, cons
     throw Error("A segment needs one id and one box for each code.");
   }
   std::int8_t least = 0;
-  for (std::size_t i = 0; i < codes.count * layout.dimension(); ++i) least = std::min(least, codes.values[i]);
+  for (std::size_t i = 0; i < codes.count * layout.dimension(); ++i)
+    least = std::min(least, codes.values[i]);
   if (least < (layout.sparse() ? 0 : -127)) {
     throw Error("Gallery codes lie in -127..127, and those of a sparse model in 0..127.");
   }
   std::vector<RowSource> rows;
   for (std::size_t r = 0; r < codes.count; ++r) {
-    rows.push_back({ids[r], boxes[r], codes.values + r * layout.dimension(), codes.scales + r * layout.layers(), 1});
+    rows.push_back({ids[r], boxes[r], codes.values + r * layout.dimension(),
+                    codes.scales + r * layout.layers(), 1});
   }
   write_rows(path, layout, rows);
 }

@@ -44,7 +44,8 @@ class TopK {
   void trim() {
     if (kept_.size() <= k_) return;
     const auto last = kept_.begin() + static_cast<std::ptrdiff_t>(k_ - 1);
-    std::ranges::nth_element(kept_, last, [](const auto& a, const auto& b) { return ranks_before(a, b); });
+    std::ranges::nth_element(kept_, last,
+                             [](const auto& a, const auto& b) { return ranks_before(a, b); });
     floor_ = last->score;
     kept_.resize(k_);
   }

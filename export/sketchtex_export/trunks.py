@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
@@ -10,15 +11,25 @@ from torch import Tensor, nn
 from sketchtex_export import to_onnx
 from sketchtex_export.networks import alexnet
 from sketchtex_export.networks.vit import Dinov2, Siglip, VisionTransformer, quantise_blocks
-from sketchtex_rt.model.manifest import TRUNK, TRUNK_INT8, Weights
+from sketchtex_rt._core import Drawing
+from sketchtex_rt.model.manifest import TRUNK, TRUNK_INT8, Preparation, Weights
+from sketchtex_rt.model.views import photo_view
 from sketchtex_rt.model.weights import fetch
+from sketchtex_rt.synthetic import render
+from sketchtex_rt.synthetic.motifs import MOTIFS
+
+ALEXNET_PREPARATION = Preparation(alexnet.INPUT_SIZE, pen=3.5)
+
+
+def _example(preparation: Preparation) -> Tensor:
+    return torch.zeros(2, preparation.size, preparation.size, 3, dtype=torch.uint8)
 
 
 @dataclass(frozen=True)
 class HubTrunk:
     network: type[Dinov2] | type[Siglip]
     weights: Weights
-    size: int
+    preparation: Preparation
     taps: tuple[int, ...]
     # Layers that int8 harms most.
     float_layers: tuple[str, ...]
@@ -28,25 +39,34 @@ class HubTrunk:
         with safe_open(fetch(self.weights), "pt") as file:
             keys = [key for key in file.keys() if not key.startswith("text_model.")]  # noqa: SIM118
             tensors = {key: nn.Parameter(file.get_tensor(key), False) for key in keys}
-        network = self.network(tensors, self.size, self.taps).eval()
+        network = self.network(tensors, self.preparation.size, self.taps).eval()
         published = {id(tensor): key for key, tensor in tensors.items()}
         return network, {name: published[id(value)] for name, value in network.named_parameters()}
 
-    def export(self, folder: Path, calibration: Tensor | None) -> None:
-        """Writes the graph, weights left out; and, given pixels to calibrate on, an int8 one."""
+    def export(self, folder: Path) -> None:
+        """Writes the float graph and the int8 one, both with the weights left out."""
         network, keys = self.load()
 
+        example = _example(self.preparation)
+
         def write(name: str) -> None:
-            example = torch.zeros(2, self.size, self.size, 3, dtype=torch.uint8)
             # Optimising would fold the weights into new tensors, which the repo must not hold.
             graph = to_onnx.export(network, {"pixels": example}, ["features"], optimise=False)
             to_onnx.point_into_safetensors(graph, keys, fetch(self.weights), self.weights.file)
             to_onnx.save(graph, folder / name)
 
         write(TRUNK)
-        if calibration is not None:
-            quantise_blocks(network, calibration, self.float_layers)
-            write(TRUNK_INT8)
+        quantise_blocks(network, self._calibration(), self.float_layers)
+        write(TRUNK_INT8)
+
+    def _calibration(self) -> Tensor:
+        rng, views = np.random.default_rng(0), []
+        for motif in list(MOTIFS.values())[::2]:
+            texture = np.asarray(render.texture(motif(rng), rng))
+            sketch = np.asarray(render.sketch_of(motif(rng), rng, once=rng.random() < 0.5))
+            views.append(photo_view(texture, self.preparation).pixels)
+            views.append(Drawing(sketch, self.preparation.style).page())
+        return torch.tensor(np.stack(views))
 
 
 DINOV2_SMALL = HubTrunk(
@@ -57,7 +77,8 @@ DINOV2_SMALL = HubTrunk(
         "model.safetensors",
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
     ),
-    size=154,
+    # Full contrast upsets this trunk: dark grey on mid grey matches photos far better.
+    Preparation(154, pen=1.7, tile_below=8, tile_share=0.5, ink=16, paper=144),
     taps=(6, 9, 12),
     float_layers=("0.",),
 )
@@ -69,7 +90,7 @@ SIGLIP_BASE = HubTrunk(
         "model.safetensors",
         "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
     ),
-    size=224,
+    Preparation(224, pen=3.5, tile_below=8, tile_share=0.5),
     taps=(6, 9, 12),
     float_layers=("0.",),
 )
@@ -77,7 +98,7 @@ SIGLIP_BASE = HubTrunk(
 
 def export_alexnet(folder: Path, weights: Path | None) -> None:
     """Writes the graph with its weights in it."""
-    example = torch.zeros(2, alexnet.INPUT_SIZE, alexnet.INPUT_SIZE, 3, dtype=torch.uint8)
+    example = _example(ALEXNET_PREPARATION)
     names = [layer.name for layer in alexnet.LAYERS]
     graph = to_onnx.export(alexnet.pretrained_alexnet(weights), {"pixels": example}, names)
     to_onnx.save(graph, folder / TRUNK)

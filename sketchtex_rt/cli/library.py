@@ -47,7 +47,9 @@ def index(
     folder: Annotated[Path, typer.Argument(help="The images, subfolders included.")],
     place: Annotated[
         Path | None,
-        typer.Option("--index", metavar="DIR", help="Where to keep it; by default FOLDER/.sketchtex."),
+        typer.Option(
+            "--index", metavar="DIR", help="Where to keep it; by default FOLDER/.sketchtex."
+        ),
     ] = None,
     model: ModelName = None,
     device: Device = "auto",

@@ -51,7 +51,9 @@ def _example(text: str, sign: float) -> "Like":
     try:
         return Like(name, sign * abs(float(weight)))
     except ValueError:
-        raise SketchtexError(f"{text} is no file, and '{weight}' is no weight such as 0.5.") from None
+        raise SketchtexError(
+            f"{text} is no file, and '{weight}' is no weight such as 0.5."
+        ) from None
 
 
 def show_hits(hits: list[Hit]) -> None:
@@ -73,7 +75,9 @@ def search(
     ] = None,
     explanation: Annotated[
         Path | None,
-        typer.Option("--explain", metavar="FILE.png", help="Draw why each hit of one query matched."),
+        typer.Option(
+            "--explain", metavar="FILE.png", help="Draw why each hit of one query matched."
+        ),
     ] = None,
     kind: QueryKind = "auto",
     like: Annotated[

@@ -90,7 +90,11 @@ class Catalogue:
                 new.close()
                 draft.replace(path)
             self._sql = sqlite3.connect(
-                f"{path.as_uri()}?mode=rw", 60, isolation_level=None, check_same_thread=False, uri=True
+                f"{path.as_uri()}?mode=rw",
+                60,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
             if self._value("PRAGMA application_id") != _APPLICATION_ID:
                 raise damaged(index, f"{CATALOGUE} is not a catalogue")
@@ -200,6 +204,8 @@ class Catalogue:
         files = json.dumps(list(old))
         if new:
             self.put_segment(new)
-            self._sql.execute(f"UPDATE items SET segment = ? WHERE segment {among}", [new.file, files])
+            self._sql.execute(
+                f"UPDATE items SET segment = ? WHERE segment {among}", [new.file, files]
+            )
         self._sql.execute(f"DELETE FROM dead WHERE segment {among}", [files])
         self._sql.execute(f"DELETE FROM segments WHERE file {among}", [files])

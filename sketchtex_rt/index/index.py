@@ -133,14 +133,19 @@ class Index:
             found = state.searcher.search(batch, options, self._matching(state, options.path))
             ids = {hit.id for hits in found for hit in hits}
             with self._catalogue.reading():
-                names, overtaken = self._catalogue.names(ids), self._catalogue.version() != state.version
+                names, overtaken = (
+                    self._catalogue.names(ids),
+                    self._catalogue.version() != state.version,
+                )
             if len(names) == len(ids):
                 results += [self._named(hits, names, options.min_score) for hits in found]
             elif not overtaken:  # Otherwise an update has just removed a hit: search again.
                 raise damaged(self.directory, "its codes and catalogue disagree")
         return results
 
-    def _named(self, found: list[_core.Hit], names: dict[int, str], least: float | None) -> list[Hit]:
+    def _named(
+        self, found: list[_core.Hit], names: dict[int, str], least: float | None
+    ) -> list[Hit]:
         hits = [
             Hit(
                 hit.id,

@@ -69,7 +69,12 @@ class Updater:
     """The caller holds the index's writer lock."""
 
     def __init__(self, catalogue: Catalogue, model: Model, folder: Path, listing: Listing) -> None:
-        self._catalogue, self._model, self._folder, self._listing = catalogue, model, folder, listing
+        self._catalogue, self._model, self._folder, self._listing = (
+            catalogue,
+            model,
+            folder,
+            listing,
+        )
         self._store = SegmentStore(catalogue.index, model.layout)
         with catalogue.reading():
             self._settings = catalogue.settings()
@@ -91,7 +96,8 @@ class Updater:
 
     def run(self, report: Report | None) -> Update:
         self._result.skipped = [
-            Skipped(self._folder / name, reason) for name, reason in self._listing.unreadable.items()
+            Skipped(self._folder / name, reason)
+            for name, reason in self._listing.unreadable.items()
         ]
         changed = [
             name

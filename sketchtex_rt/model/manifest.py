@@ -66,9 +66,7 @@ class Scoring:
     sketch_weights: tuple[float, ...]  # a linear fit of SimNet, for the shortlist
     photo_weights: tuple[float, ...]  # the score itself, for photo queries; they sum to 1
     shortlist_factor: float
-    # A sketch is searched again, moved this share of the way to the mean of its first hits.
-    expansion_hits: int = 0
-    expansion_share: float = 0.0
+    expansion_rounds: int = 0  # times that a sketch is moved towards its best hits
 
 
 @dataclass(frozen=True)

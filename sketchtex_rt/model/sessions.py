@@ -55,7 +55,9 @@ def fold_weights(graph: Path, weights: Path, weights_name: str, target: Path) ->
     """
     content = np.memmap(weights, np.uint8, "r")
     options = _options(1)
-    options.add_external_initializers_from_files_in_memory([weights_name], [content], [content.size])
+    options.add_external_initializers_from_files_in_memory(
+        [weights_name], [content], [content.size]
+    )
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(target)
     _create(graph, options)

@@ -115,7 +115,9 @@ def bubbles(rng: Generator) -> Figure:
 def blotches(rng: Generator) -> Figure:
     pitch, solid = 1 / rng.uniform(3, 7), rng.random() < 0.6
     marks = [
-        Mark(ripple(rng, 0.3, 0.3)(circle(32)) * pitch * rng.uniform(0.15, 0.4) + centre, True, solid)
+        Mark(
+            ripple(rng, 0.3, 0.3)(circle(32)) * pitch * rng.uniform(0.15, 0.4) + centre, True, solid
+        )
         for at, _, _ in lattice(pitch, pitch, 0.5)
         for centre in [at + rng.normal(0, pitch / 5, 2)]
     ]
@@ -124,7 +126,9 @@ def blotches(rng: Generator) -> Figure:
 
 def speckles(rng: Generator) -> Figure:
     centres = rng.uniform(-0.6, 0.6, (rng.integers(80, 400), 2))
-    return Figure([Mark(circle(5) * rng.uniform(0.002, 0.009) + c, True, True) for c in centres], 0.004)
+    return Figure(
+        [Mark(circle(5) * rng.uniform(0.002, 0.009) + c, True, True) for c in centres], 0.004
+    )
 
 
 def veins(rng: Generator) -> Figure:
@@ -135,7 +139,9 @@ def veins(rng: Generator) -> Figure:
         headings = heading + np.linspace(0, rng.normal(0, 0.3), 12)
         line = start + np.vstack([[0, 0], np.cumsum(polar(length / 12, headings), axis=0)])
         marks.append(Mark(line))
-        for at in np.linspace(1, 10, forks if level == 0 else 2).astype(int) if level < depth else ():
+        for at in (
+            np.linspace(1, 10, forks if level == 0 else 2).astype(int) if level < depth else ()
+        ):
             for side in (-1, 1) if level == 0 else (rng.choice([-1, 1]),):
                 shorter = length * rng.uniform(0.3, 0.5) * (1.2 - at / 20)
                 grow(line[at], headings[at] + side * spread, shorter, level + 1)

@@ -158,9 +158,13 @@ def herringbone(rng: Generator) -> Figure:
     for centre, column, row in lattice(side, side):
         phase = (column - row) % (2 * length)
         if phase == 0:
-            marks.append(Mark(box(length, 1) * side + centre + xy((length - 1) * side / 2, 0), True))
+            marks.append(
+                Mark(box(length, 1) * side + centre + xy((length - 1) * side / 2, 0), True)
+            )
         elif phase == 2 * length - 1:
-            marks.append(Mark(box(1, length) * side + centre + xy(0, (length - 1) * side / 2), True))
+            marks.append(
+                Mark(box(1, length) * side + centre + xy(0, (length - 1) * side / 2), True)
+            )
     return Figure(marks, side / 6).turned(np.pi / 4)
 
 
@@ -169,7 +173,10 @@ def weave(rng: Generator) -> Figure:
     width = pitch * (0.7 if strands == 1 else 1 / strands)
     strand = box(2 * pitch - strands * width, width)
     marks = [
-        Mark(turn(strand + xy(0, (i - (strands - 1) / 2) * width), (x + y) % 2 * np.pi / 2) + at, True)
+        Mark(
+            turn(strand + xy(0, (i - (strands - 1) / 2) * width), (x + y) % 2 * np.pi / 2) + at,
+            True,
+        )
         for at, x, y in lattice(pitch, pitch)
         for i in range(strands)
     ]

@@ -31,23 +31,35 @@ def _in_view(marks: Sequence[Mark]) -> list[Mark]:
     return [
         mark
         for mark in marks
-        if len(mark.points) > 1 and mark.points.min(0).max() < 0.55 and mark.points.max(0).min() > -0.55
+        if len(mark.points) > 1
+        and mark.points.min(0).max() < 0.55
+        and mark.points.max(0).min() > -0.55
     ]
 
 
 def texture(figure: Figure, rng: Generator, size: int = 256) -> Image.Image:
     """Printed, woven or carved; seen a little askew, under uneven light."""
-    skew, bend = rng.normal(0, 0.15, 2) * (rng.random() < 0.5), ripple(rng, rng.uniform(0, 0.008), 1)
+    skew, bend = (
+        rng.normal(0, 0.15, 2) * (rng.random() < 0.5),
+        ripple(rng, rng.uniform(0, 0.008), 1),
+    )
     figure = figure.turned(rng.normal(0, 0.06)).moved(lambda p: bend(p / (1 + p @ skew)[:, None]))
     hue, hue_step, dark = rng.random(), rng.choice([0.02, 0.1, 0.4]), rng.random() < 0.45
     ground = _colour(rng, hue, rng.uniform(0.08, 0.35) if dark else rng.uniform(0.62, 0.95))
     inks = [
-        _colour(rng, hue + hue_step * (i + 1), rng.uniform(0.55, 0.92) if dark else rng.uniform(0.1, 0.45))
+        _colour(
+            rng,
+            hue + hue_step * (i + 1),
+            rng.uniform(0.55, 0.92) if dark else rng.uniform(0.1, 0.45),
+        )
         for i in range(rng.choice([1, 1, 2, 4]))
     ]
     canvas = Image.new("RGB", (2 * size, 2 * size), ground)
     pen = ImageDraw.Draw(canvas)
-    width, filled = max(2, round(2 * size * figure.weight * rng.uniform(0.35, 1))), rng.random() < 0.7
+    width, filled = (
+        max(2, round(2 * size * figure.weight * rng.uniform(0.35, 1))),
+        rng.random() < 0.7,
+    )
     for number, mark in enumerate(_in_view(figure.marks)):
         ink = inks[number % len(inks)]
         if mark.closed and (filled or mark.solid):
@@ -73,10 +85,15 @@ def _shading(outline: Points, rng: Generator, spacing: float) -> Points:
     """A scribble from side to side that fills a convex outline."""
     direction = xy(*np.sin(rng.uniform(0, 1) + np.array([np.pi / 2, 0])))
     depth = outline @ direction
-    halves = np.split(np.roll(np.arange(len(depth)), -depth.argmin()), [(depth.argmax() - depth.argmin()) % len(depth) + 1])
+    halves = np.split(
+        np.roll(np.arange(len(depth)), -depth.argmin()),
+        [(depth.argmax() - depth.argmin()) % len(depth) + 1],
+    )
     sides = [half if len(half) else halves[0] for half in halves]
     levels = np.arange(depth.min(), depth.max() + spacing, spacing)
-    return outline[[sides[i % 2][abs(depth[sides[i % 2]] - at).argmin()] for i, at in enumerate(levels)]]
+    return outline[
+        [sides[i % 2][abs(depth[sides[i % 2]] - at).argmin()] for i, at in enumerate(levels)]
+    ]
 
 
 def sketch(marks: Sequence[Mark], rng: Generator, size: int = 384) -> Image.Image:

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "sketchtex/cosines.h"
 #include "sketchtex/layout.h"
@@ -26,5 +27,9 @@ void blend(const Layout& layout, std::span<const float> vectors, std::span<const
 // Scales keep each layer's length, so that a code is nearer to itself than to any other.
 void quantise(const Layout& layout, std::span<const float> vectors, std::span<std::int8_t> values,
               std::span<float> scales);
+
+// The unit vector that one code stands for. Its layers' scales lie `scale_stride` floats apart.
+std::vector<float> dequantise(const Layout& layout, const std::int8_t* values, const float* scales,
+                              std::size_t scale_stride = 1);
 
 }  // namespace sketchtex

@@ -8,7 +8,8 @@
 
 namespace sketchtex {
 
-// A batch of float feature maps as a trunk returns them: layers[l] is [images, channels, positions].
+// A batch of float feature maps as a trunk returns them: layers[l] is [images, channels,
+// positions].
 struct FeatureMaps {
   std::size_t images = 0;
   std::vector<LayerShape> shapes;

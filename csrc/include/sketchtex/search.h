@@ -32,8 +32,12 @@ struct SearchOptions {
   float shortlist_factor = 3;
   // Search these items only.
   std::optional<std::vector<std::int64_t>> among;
-  // This many consecutive queries are alternatives, such as rotations: an item takes its best score.
+  // This many consecutive queries are alternatives, such as rotations: an item takes its best
+  // score.
   std::size_t alternatives = 1;
+  // Times that the query is first moved halfway to its best hits in the whole gallery. Photos of a
+  // pattern resemble each other more than any sketch, so the clear matches pull in the rest.
+  std::size_t expansion_rounds = 0;
 };
 
 struct Hit {

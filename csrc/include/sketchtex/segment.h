@@ -19,7 +19,8 @@ using Box = std::array<float, 4>;
 
 // An immutable, memory-mapped file of codes; docs/index-format.md gives its bytes.
 // A row is one region of one item. Rows are stored twice: row-major at 8 bits, and as feature-major
-// planes of 4 bits in blocks of 128 rows, so that a scan can skip the features that it does not need.
+// planes of 4 bits in blocks of 128 rows, so that a scan can skip the features that it does not
+// need.
 class Segment {
  public:
   static constexpr std::uint32_t kFormatVersion = 1;
@@ -39,6 +40,7 @@ class Segment {
   const std::int8_t* code(std::size_t row) const { return codes_ + row * layout_.dimension(); }
   // One per row, padded with zeros to a whole block.
   const float* scales(std::size_t layer) const { return scales_ + layer * padded_rows_; }
+  std::size_t scale_stride() const { return padded_rows_; }
   const std::uint8_t* high_plane(std::size_t block) const { return high_ + block * plane_bytes_; }
   // Sparse layouts only.
   const std::uint8_t* low_plane(std::size_t block) const { return low_ + block * plane_bytes_; }

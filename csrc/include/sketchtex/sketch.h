@@ -15,8 +15,8 @@ using Stroke = std::vector<Point>;
 
 // How a model wants its sketches drawn.
 struct SketchStyle {
-  int size = 224;  // pixels on a side
-  float pen = 2;   // stroke width, in those pixels
+  int size = 224;                     // pixels on a side
+  float pen = 2;                      // stroke width, in those pixels
   std::uint8_t ink = 0, paper = 255;  // grey levels
 };
 

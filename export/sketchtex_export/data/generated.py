@@ -18,7 +18,6 @@ from sketchtex_rt.synthetic.motifs import MOTIFS, Motif
 from sketchtex_rt.synthetic.regular import repeated
 
 
-
 def _texture(motif: Motif, rng: Generator) -> Pixels:
     return np.asarray(render.texture(motif(rng), rng))
 
@@ -44,7 +43,9 @@ def motif_collections(each: int, seed: int) -> list[Collection]:
     return [
         _collection("motif textures", _texture, motifs * each, seed),
         _collection("motif sketches", _sketch, motifs * each, seed),
-        _collection("motifs drawn once", partial(_sketch, once=True), with_unit * (each // 2), seed),
+        _collection(
+            "motifs drawn once", partial(_sketch, once=True), with_unit * (each // 2), seed
+        ),
     ]
 
 

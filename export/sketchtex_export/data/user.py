@@ -21,8 +21,7 @@ def paired(folder: Path) -> tuple[Labelled, Labelled]:
     """
     photos = {}
     for path, label, name in class_photos(folder / "photo"):
-        item = name.removesuffix(path.suffix)
-        photos[item] = (path, item if label == "." else label, item)
+        photos[name.removesuffix(path.suffix)] = (path, name if label == "." else label, name)
     sketches = []
     for path, _, name in class_photos(folder / "sketch"):
         stem = name.removesuffix(path.suffix)

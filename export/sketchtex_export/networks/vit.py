@@ -80,7 +80,9 @@ class VisionTransformer(nn.Module):
         # Resizing is linear, so resizing the identity gives the matrix that resizes one axis.
         stored = int(self.table.shape[-2] ** 0.5)
         identity = torch.eye(stored)[None, None]
-        matrix = functional.interpolate(identity, (self.grid, stored), mode="bicubic", antialias=True)
+        matrix = functional.interpolate(
+            identity, (self.grid, stored), mode="bicubic", antialias=True
+        )
         self.register_buffer("resampler", matrix[0, 0])
 
     def embed(self, patches: Tensor) -> Tensor:
@@ -139,7 +141,11 @@ class Siglip(VisionTransformer):
     def __init__(self, tensors: Tensors, size: int, taps: tuple[int, ...]) -> None:
         tensors = {name.removeprefix("vision_model."): value for name, value in tensors.items()}
         super().__init__(
-            tensors, "embeddings.patch_embedding", "embeddings.position_embedding.weight", size, taps
+            tensors,
+            "embeddings.patch_embedding",
+            "embeddings.position_embedding.weight",
+            size,
+            taps,
         )
         self.normalise = Normalise((0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
         self.norm = _norm(tensors, "post_layernorm")
@@ -176,7 +182,9 @@ class Siglip(VisionTransformer):
 
 
 @torch.no_grad()
-def quantise_blocks(trunk: VisionTransformer, pixels: Tensor, float_layers: tuple[str, ...]) -> None:
+def quantise_blocks(
+    trunk: VisionTransformer, pixels: Tensor, float_layers: tuple[str, ...]
+) -> None:
     """Calibrates on `pixels`, and switches the blocks' linear layers to int8 for export.
 
     Layers whose names start with one of `float_layers` stay as they are.

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +47,8 @@ def features_of(
     collection: Collection, trunk: Trunk, preparation: Preparation, layout: _core.Layout | None
 ) -> Features:
     """`layout` is for a trunk whose outputs are the model's layers."""
+    if layout is None:  # Both views are kept, whatever their shares.
+        preparation = replace(preparation, tile_share=1.0)
     path = cache_file(collection, trunk, preparation)
     if not path.is_file():
         found = _compute(collection, trunk, preparation, layout)

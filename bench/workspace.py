@@ -1,0 +1,34 @@
+"""The data, and the models and indexes that benchmarks keep between runs."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from sketchtex_rt import Index
+from sketchtex_rt.model.locate import SHIPPED, locate
+from sketchtex_rt.model.manifest import fingerprint
+from sketchtex_rt.progress import progress_bar
+
+Row = dict[str, object]
+KEPT = Path("build/bench")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    data: Path
+
+    def model(self, name: str) -> Path:
+        if name != "alexnet":
+            return locate(name)
+        folder = KEPT / f"alexnet-{fingerprint(SHIPPED / name)[:12]}"
+        if not folder.exists():
+            from sketchtex_export.recipes import RECIPES
+            from sketchtex_export.shipping import export_model
+
+            export_model(RECIPES[name], folder, next(self.data.glob("alexnet*.pth"), None))
+        return folder
+
+    def index(self, folder: Path, model: Path) -> Index:
+        key = hashlib.sha256(f"{folder.resolve()} {fingerprint(model)}".encode()).hexdigest()
+        with progress_bar(f"Indexing {folder.name} with {model.name}") as report:
+            return Index.build(folder, KEPT / key[:16], model=model, progress=report)

@@ -1,0 +1,99 @@
+"""The `sketchtex-train` command."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sketchtex_rt import SketchtexError
+from sketchtex_rt.cli.console import Device, new_app, run, say
+
+if TYPE_CHECKING:
+    from sketchtex_export.recipes import Recipe
+
+app = new_app("Export and train sketchtex models.")
+AlexNetWeights = Annotated[
+    Path | None,
+    typer.Option("--weights", metavar="FILE", help="AlexNet's state dict, instead of a download."),
+]
+
+
+@app.callback()
+def _require_extra() -> None:
+    for module in ("torch", "torchvision", "onnxscript", "cv2", "skimage", "safetensors"):
+        if find_spec(module) is None:
+            raise SketchtexError(
+                f"{module} is missing; in the checkout, run: pip install '.[train]'"
+            )
+
+
+def _recipe(name: str) -> "Recipe":
+    from sketchtex_export.recipes import RECIPES
+
+    if name not in RECIPES:
+        raise SketchtexError(f"There is no model '{name}'; choose from {', '.join(RECIPES)}.")
+    return RECIPES[name]
+
+
+@app.command()
+def export(
+    model: Annotated[str, typer.Argument(help="alexnet, default, open or large.")],
+    weights: AlexNetWeights = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", metavar="DIR", help="By default, where --model finds it.")
+    ] = None,
+) -> None:
+    """Export a shipped model to ONNX. `alexnet` needs this once before its first use."""
+    from sketchtex_export.shipping import export_model
+    from sketchtex_rt.model.locate import exported_folder
+
+    if weights and model != "alexnet":
+        raise SketchtexError("--weights is for alexnet; for other trunks, set SKETCHTEX_WEIGHTS.")
+    export_model(_recipe(model), output or exported_folder(model), weights)
+    say(f"Exported. Use it with: --model {output or model}")
+
+
+@app.command()
+def fit(
+    folder: Annotated[
+        Path,
+        typer.Argument(help="A subfolder per class; or photo/ and sketch/; or a table's images."),
+    ],
+    output: Annotated[Path, typer.Option("-o", metavar="DIR", help="The model folder to write.")],
+    model: Annotated[
+        str, typer.Option(metavar="NAME|DIR", help="The model to start from.")
+    ] = "default",
+    matrix: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Similarities between the images.")
+    ] = None,
+    triplets: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Rows of reference, closer, farther.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Device = "auto",
+) -> None:
+    """Fit a head and SimNet to your own images. It needs no sketches."""
+    from sketchtex_export.fitting import fit_folder
+
+    fit_folder(folder, output, model, matrix, triplets, seed, device)
+    say(f"Fitted. Use it with: sketchtex index FOLDER --model {output}")
+
+
+@app.command()
+def ship(
+    data: Annotated[Path, typer.Argument(help="The public data; see docs/training.md.")],
+    output: Annotated[Path, typer.Option("-o", metavar="DIR", help="A folder for each goes here.")],
+    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Just this model.")] = None,
+    weights: AlexNetWeights = None,
+) -> None:
+    """Rebuild the shipped models and their cards."""
+    from sketchtex_export import shipping
+    from sketchtex_export.recipes import RECIPES
+
+    for recipe in [_recipe(name) for name in only or RECIPES]:
+        shipping.ship(recipe, data, output / recipe.name, weights)
+
+
+def main() -> None:
+    run(app)
