@@ -22,9 +22,10 @@ add_library(sketchtex_core STATIC
   csrc/cpu/cosines.cpp
   csrc/cpu/dispatch.cpp
   csrc/cpu/parallel.cpp
-  csrc/cpu/plane_query.cpp
+  csrc/cpu/pair_dots.cpp
   csrc/cpu/portable.cpp
   csrc/cpu/scanner.cpp
+  csrc/cpu/sparse_scan.cpp
   csrc/cpu/thread_count.cpp
   csrc/image/colour.cpp
   csrc/image/image.cpp

@@ -37,7 +37,7 @@ def _graph(int8: bool) -> Path:
 def _load(path: Path) -> Floats:
     with Image.open(path) as image:
         square = ImageOps.fit(image.convert("RGB"), (224, 224))
-    return (np.asarray(square, np.float32).transpose(2, 0, 1) - 117) / 68
+    return (np.asarray(square, np.float32).transpose(2, 0, 1) - np.float32(117)) / np.float32(68)
 
 
 class ClipSearch:

@@ -16,12 +16,9 @@ def run(workspace: Workspace) -> Iterator[Row]:
         model = workspace.model(name)
         with tempfile.TemporaryDirectory() as scratch:
             # Only the time is kept: this folder holds test photos too.
-            command = [
-                Path(sys.executable).with_name("sketchtex-train"),
-                "fit",
-                workspace.data / "textures",
-            ]
-            command += [Path("--model"), model, Path("-o"), Path(scratch, "model")]
+            program = Path(sys.executable).with_name("sketchtex-train")
+            options = [f"--model={model}", f"-o{scratch}/model"]
+            command = [str(program), "fit", str(workspace.data / "textures"), *options]
             seconds = []
             for _ in range(2):
                 start = time.perf_counter()

@@ -143,9 +143,11 @@ def run(workspace: Workspace) -> Iterator[Row]:
         ),
         Task("Program: patterns, 47 classes", patterns, all_classes, models=quick),
     )
-    relevant = read_relevance(data / "sketches/relevant.json")
+    table = read_relevance(data / "sketches/relevant.json")
 
     def scores(task: Task, name: str) -> list[Scores]:
+        # The data set's notes count grids only against all 47 classes.
+        relevant = {**table, "grid": []} if task.gallery == textures else table
         if name == _PEER:
             return _plain_scores(task, relevant)
         model = _trained_without(workspace, name) if task.held_out else workspace.model(name)

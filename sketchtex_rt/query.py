@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,7 +81,7 @@ def check_kind(kind: str) -> None:
 
 
 def parts_of(query: Query, kind: Kind) -> list[Like]:
-    listed = query if isinstance(query, list | tuple) else [query]
+    listed: Sequence[Any] = query if isinstance(query, list | tuple) else [query]
     parts = [part if isinstance(part, Like) else Like(part, kind=kind) for part in listed]
     if not all(math.isfinite(part.weight) for part in parts) or not any(
         p.weight > 0 for p in parts

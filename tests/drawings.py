@@ -57,7 +57,7 @@ def raster_variations(page):
 
 def variations(strokes):
     lines = "".join(f'<polyline points="{" ".join(map(str, s.ravel() * 100))}"/>' for s in strokes)
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" fill="none" stroke="#000" stroke-width="0.5">{lines}</svg>'
+    svg = f'<svg viewBox="0 0 100 100" fill="none" stroke="#000" stroke-width="0.5">{lines}</svg>'
     return raster_variations(drawn(strokes)) | {
         "svg": svg.encode(),
         "1 px": as_file(drawn(strokes, 2000, 1)),

@@ -103,7 +103,6 @@ def test_any_name_is_indexed_and_opens(library, tmp_path, name):
 
 
 def test_an_emptied_folder_keeps_its_index(own_library, tmp_path):
-    shutil.move(own_library / ".sketchtex", tmp_path / "index")
     done(own_library, index=tmp_path / "index")
     shutil.rmtree(own_library)
     own_library.mkdir()
@@ -145,6 +144,13 @@ def test_damage_is_a_clear_error(own_library, part, harm):
     assert done(own_library, rebuild=True) == (42, 42, 0)
 
 
+def test_a_reader_is_told_of_a_rebuild(own_library, zigzag):
+    reader = Index.open(own_library)
+    done(own_library, rebuild=True)
+    with pytest.raises(SketchtexError, match="open it again"):
+        reader.search(zigzag)
+
+
 def test_a_newer_index_is_refused_with_both_versions(own_library):
     with closing(sqlite3.connect(own_library / ".sketchtex/catalogue.sqlite")) as sql:
         sql.execute("PRAGMA user_version = 7")
@@ -158,7 +164,7 @@ import os
 from sketchtex_rt import Index
 from sketchtex_rt.index import update
 update._COMMIT_SECONDS = 0
-Index.build({str(library)!r}, {str(tmp_path)!r}, progress=lambda done, _: done == 10 and os._exit(9))
+Index.build({str(library)!r}, {str(tmp_path)!r}, progress=lambda n, _: n == 10 and os._exit(9))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 9
     partial = Index.open(tmp_path)

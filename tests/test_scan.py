@@ -213,6 +213,7 @@ def test_an_unknown_instruction_set_is_refused():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs CPU affinity")
 def test_threads_follow_the_cpus_allowed():
-    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(_core.thread_count())"
+    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    code += "; print(_core.thread_count())"
     assert python(code, SKETCHTEX_THREADS="").stdout.strip() == "1"
     assert python(code, SKETCHTEX_THREADS="5").stdout.strip() == "5"

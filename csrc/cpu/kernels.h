@@ -10,8 +10,6 @@ inline constexpr std::size_t kLineBytes = 64;
 inline constexpr std::size_t kLineRows = 128;
 // The most features in one kernel call. 127 * 255 * 65,536 is below 2^31.
 inline constexpr std::size_t kMaxFeatures = 65536;
-// plane_dots fetches ahead, so its list of features must be readable this far past its end.
-inline constexpr std::size_t kFetchAhead = 96;
 
 // The byte that holds row r (low nibble) and row r + 64 (high nibble). It is the order that
 // interleaving within 16-byte lanes undoes. Swapping two bit fields, it is its own inverse.
@@ -21,14 +19,16 @@ constexpr std::size_t line_byte(std::size_t r) { return (r & 12) << 2 | (r & 48)
 struct Kernels {
   const char* name;
 
-  // The dot product of n values in -127..127; n is a multiple of 64.
-  std::int32_t (*row_dot)(const std::int8_t* a, const std::int8_t* b, std::size_t n);
+  // The dot product of n values in -127..127; n is a multiple of 64. Meanwhile it fetches as many
+  // from `next`.
+  std::int32_t (*row_dot)(const std::int8_t* a, const std::int8_t* b, std::size_t n,
+                          const std::int8_t* next);
 
   // sums[q][r] += the sum over j < n of weights[q * stride + j] * nibble(features[j], r).
-  // n is a multiple of 4.
-  void (*plane_dots)(const std::uint8_t* plane, const std::uint32_t* features, std::size_t n,
-                     const std::int8_t* weights, std::size_t stride, std::size_t queries,
-                     std::int32_t* sums);
+  // n is a multiple of 4. Meanwhile it fetches the same lines of the plane `next`.
+  void (*plane_dots)(const std::uint8_t* plane, const std::uint8_t* next,
+                     const std::uint32_t* features, std::size_t n, const std::int8_t* weights,
+                     std::size_t stride, std::size_t queries, std::int32_t* sums);
 
   // Writes first + i for each of n values whose magnitude is at least `floor`, and returns how
   // many. n is a multiple of 64, and `out` has room for n.

@@ -5,14 +5,15 @@
 namespace sketchtex::cpu {
 namespace {
 
-std::int32_t row_dot(const std::int8_t* a, const std::int8_t* b, std::size_t n) {
+std::int32_t row_dot(const std::int8_t* a, const std::int8_t* b, std::size_t n,
+                     const std::int8_t*) {
   std::int32_t sum = 0;
   for (std::size_t i = 0; i < n; ++i) sum += a[i] * b[i];
   return sum;
 }
 
-void plane_dots(const std::uint8_t* plane, const std::uint32_t* features, std::size_t n,
-                const std::int8_t* weights, std::size_t stride, std::size_t queries,
+void plane_dots(const std::uint8_t* plane, const std::uint8_t*, const std::uint32_t* features,
+                std::size_t n, const std::int8_t* weights, std::size_t stride, std::size_t queries,
                 std::int32_t* sums) {
   for (std::size_t q = 0; q < queries; ++q) {
     std::int32_t low[kLineBytes] = {}, high[kLineBytes] = {};

@@ -1,11 +1,12 @@
 #include "sketchtex/scanner.h"
 
 #include <algorithm>
-#include <atomic>
 #include <numeric>
 
+#include "cpu/kernels.h"
+#include "cpu/pair_dots.h"
 #include "cpu/parallel.h"
-#include "cpu/plane_query.h"
+#include "cpu/sparse_scan.h"
 #include "search/nibbles.h"
 #include "search/top_k.h"
 #include "sketchtex/cpu.h"
@@ -17,9 +18,11 @@ namespace {
 static_assert(kLineRows == Segment::kBlockRows);
 
 // The share of a sparse query's energy that the coarse scan ignores.
-const float kDroppedEnergy = getenv("DROP") ? atof(getenv("DROP")) : 0.1f;
-// Multiply-adds below which a task is not worth handing to another thread.
-constexpr std::size_t kTaskWork = std::size_t{1} << 19;
+constexpr float kDroppedEnergy = 0.1f;
+// Blocks times queries in one sparse scan, which bounds its memory.
+constexpr std::size_t kSparseScanSize = 1024;
+// Multiply-adds below which a dense task is not worth handing to another thread.
+constexpr std::size_t kTaskWork = std::size_t{1} << 22;
 
 // Up to 128 rows of one segment, which start at gallery row `first`.
 struct Block {
@@ -27,9 +30,64 @@ struct Block {
   std::size_t index, first, rows;
 };
 
+// Turns blocks' nibble sums into coarse scores, and keeps each query's best rows.
+class CoarseRanking {
+ public:
+  CoarseRanking(const Layout& layout, const Codes& queries, std::span<const float> layer_weights,
+                std::span<const std::uint8_t> wanted, std::size_t count)
+      : nibbles_(layout),
+        queries_(queries),
+        weights_(layer_weights),
+        wanted_(wanted),
+        best_(queries.count, TopK(count)) {}
+
+  // `dots` is [layers, queries, 128], and `totals` is [queries, layers].
+  void add(const Block& block, const std::int32_t* dots, const std::int32_t* totals) {
+    const Kernels& kernel = kernels();
+    const std::size_t offset = block.index * kLineRows, layers = weights_.size();
+    for (std::size_t q = 0; q < queries_.count; ++q) {
+      float scores[kLineRows] = {};
+      for (std::size_t l = 0; l < layers; ++l) {
+        if (weights_[l] == 0) continue;
+        const float weight = weights_[l] * queries_.scales[q * layers + l];
+        kernel.add_scores(
+            dots + (l * queries_.count + q) * kLineRows, block.segment->scales(l) + offset,
+            weight * static_cast<float>(nibbles_.step),
+            weight * nibbles_.centre * static_cast<float>(totals[q * layers + l]), scores);
+      }
+      TopK& top = best_[q];
+      if (!kernel.any_reaches(scores, top.floor())) continue;
+      for (std::size_t r = 0; r < block.rows; ++r) {
+        if (scores[r] >= top.floor() && wanted_[block.first + r]) {
+          top.offer({scores[r], block.segment->ids()[offset + r], block.first + r});
+        }
+      }
+    }
+  }
+
+  TopK& best(std::size_t query) { return best_[query]; }
+
+ private:
+  Nibbles nibbles_;
+  Codes queries_;
+  std::span<const float> weights_;
+  std::span<const std::uint8_t> wanted_;
+  std::vector<TopK> best_;
+};
+
+// Calls scan(blocks) on as many at a time as a sparse scan should take.
+template <class Scan>
+void in_groups(std::span<const Block> blocks, std::size_t queries, Scan scan) {
+  const std::size_t step = divide_up(kSparseScanSize, queries);
+  for (std::size_t first = 0; first < blocks.size(); first += step) {
+    scan(blocks.subspan(first, std::min(step, blocks.size() - first)));
+  }
+}
+
 class CpuScanner final : public Scanner {
  public:
-  explicit CpuScanner(std::shared_ptr<const Gallery> shared) : Scanner(std::move(shared)) {
+  explicit CpuScanner(std::shared_ptr<const Gallery> shared)
+      : Scanner(std::move(shared)), layout_(gallery().layout()) {
     for (std::size_t s = 0; s < gallery().segments().size(); ++s) {
       const Segment& segment = *gallery().segments()[s];
       const std::size_t first = gallery().first_row(s);
@@ -46,56 +104,25 @@ class CpuScanner final : public Scanner {
   std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
                               std::span<const std::uint8_t> wanted,
                               std::size_t count) const override {
-    const Layout& layout = gallery().layout();
-    const std::size_t layers = layout.layers();
-    const Nibbles nibbles(layout);
-    const Kernels& kernel = kernels();
-    const PlaneQueries planned(layout, queries, layer_weights, kDroppedEnergy);
-    std::vector<std::vector<TopK>> best(thread_count(),
-                                        std::vector<TopK>(queries.count, TopK(count)));
-
-    const std::size_t per_task =
-        divide_up(8 * kTaskWork, queries.count * kLineRows * layout.dimension());
-    parallel_for(divide_up(blocks_.size(), per_task), [&](std::size_t task, std::size_t worker) {
-      std::vector<std::int32_t> sums(queries.count * kLineRows);
-      std::vector<float> scores(sums.size());
-      const std::size_t end = std::min(blocks_.size(), (task + 1) * per_task);
-      for (std::size_t b = task * per_task; b < end; ++b) {
-        const Block& block = blocks_[b];
-        const auto flags = wanted.subspan(block.first, block.rows);
-        if (std::ranges::find(flags, 1) == flags.end()) continue;
-        const std::size_t offset = block.index * kLineRows;
-        std::ranges::fill(scores, 0.0f);
-        for (std::size_t l = 0; l < layers; ++l) {
-          if (layer_weights[l] == 0) continue;
-          planned.dots(block.segment->high_plane(block.index), l, sums.data());
-          for (std::size_t q = 0; q < queries.count; ++q) {
-            const float weight = layer_weights[l] * queries.scales[q * layers + l];
-            kernel.add_scores(&sums[q * kLineRows], block.segment->scales(l) + offset,
-                              weight * static_cast<float>(nibbles.step),
-                              weight * nibbles.centre * static_cast<float>(planned.total(q, l)),
-                              &scores[q * kLineRows]);
-          }
-        }
-        for (std::size_t q = 0; q < queries.count; ++q) {
-          TopK& top = best[worker][q];
-          const float* score = &scores[q * kLineRows];
-          if (!kernel.any_reaches(score, top.floor())) continue;
-          for (std::size_t r = 0; r < block.rows; ++r) {
-            if (score[r] >= top.floor() && flags[r]) {
-              top.offer({score[r], block.segment->ids()[offset + r], block.first + r});
-            }
-          }
-        }
-      }
+    std::vector<Block> blocks;
+    std::ranges::copy_if(blocks_, std::back_inserter(blocks), [&](const Block& block) {
+      return std::ranges::any_of(wanted.subspan(block.first, block.rows), std::identity());
     });
+    std::vector<CoarseRanking> rankings(thread_count(),
+                                        {layout_, queries, layer_weights, wanted, count});
+    if (layout_.sparse()) {
+      rank_sparse(blocks, queries, layer_weights, rankings[0]);
+    } else {
+      rank_dense(blocks, queries, layer_weights, rankings);
+    }
 
     std::vector<Pair> pairs;
     for (std::size_t q = 0; q < queries.count; ++q) {
-      for (std::size_t worker = 1; worker < best.size(); ++worker) {
-        for (const Candidate& found : best[worker][q].best()) best[0][q].offer(found);
+      TopK& top = rankings[0].best(q);
+      for (CoarseRanking& other : std::span(rankings).subspan(1)) {
+        for (const Candidate& found : other.best(q).best()) top.offer(found);
       }
-      for (const Candidate& found : best[0][q].best()) pairs.push_back({q, found.row});
+      for (const Candidate& found : top.best()) pairs.push_back({q, found.row});
       for (const std::size_t row : loose_rows_) {
         if (wanted[row]) pairs.push_back({q, row});
       }
@@ -105,53 +132,15 @@ class CpuScanner final : public Scanner {
 
   void pair_dots(const Codes& queries, std::span<const Pair> pairs,
                  std::span<std::int64_t> out) const override {
-    const Layout& layout = gallery().layout();
-    const Kernels& kernel = kernels();
-    const std::size_t layers = layout.layers(), dimension = layout.dimension();
-    // Long codes go a slice at a time and in row order. Then the queries' slices stay in cache,
-    // and a row that many queries want is read once.
-    const std::size_t slice =
-        std::clamp<std::size_t>(4096 / queries.count, 64, kMaxFeatures / kLineBytes) * kLineBytes;
-    const std::size_t slices = divide_up(dimension, slice);
-    std::vector<std::size_t> order(pairs.size());
-    std::iota(order.begin(), order.end(), 0);
-    if (slices > 1) std::ranges::sort(order, {}, [&](std::size_t p) { return pairs[p].row; });
-    std::vector<const std::int8_t*> codes;
-    for (const std::size_t p : order) {
-      const auto [segment, row] = gallery().place(pairs[p].row);
-      codes.push_back(segment->code(row));
-    }
-
-    std::ranges::fill(out, 0);
-    const std::size_t per_task = divide_up(kTaskWork, std::min(slice, dimension));
-    const std::size_t runs = divide_up(pairs.size(), per_task);
-    parallel_for(slices * runs, [&](std::size_t task, std::size_t) {
-      const std::size_t from = task / runs * slice, first = task % runs * per_task;
-      for (std::size_t i = first; i < std::min(pairs.size(), first + per_task); ++i) {
-        const std::int8_t* query = queries.values + pairs[order[i]].query * dimension;
-        for (std::size_t l = 0; l < layers; ++l) {
-          const std::size_t begin = std::max(from, layout.begin(l)),
-                            end = std::min(from + slice, layout.end(l));
-          if (begin >= end) continue;
-          const std::int32_t dot = kernel.row_dot(query + begin, codes[i] + begin, end - begin);
-          std::int64_t& sum = out[order[i] * layers + l];
-          if (slices == 1) {
-            sum = dot;
-          } else {
-            std::atomic_ref(sum).fetch_add(dot, std::memory_order_relaxed);
-          }
-        }
-      }
-    });
+    cpu::pair_dots(gallery(), queries, pairs, out);
   }
 
   void range_dots(const Codes& queries, std::size_t first, std::size_t count,
                   std::span<std::int64_t> out) const override {
-    const std::size_t layers = gallery().layout().layers();
-    const bool by_planes = gallery().layout().sparse();
+    const std::size_t layers = layout_.layers();
     std::vector<Pair> pairs;
     for (std::size_t row = first; row < first + count; ++row) {
-      if (by_planes && !std::ranges::binary_search(loose_rows_, row)) continue;
+      if (layout_.sparse() && !std::ranges::binary_search(loose_rows_, row)) continue;
       for (std::size_t q = 0; q < queries.count; ++q) pairs.push_back({q, row});
     }
     std::vector<std::int64_t> dots(pairs.size() * layers);
@@ -160,38 +149,99 @@ class CpuScanner final : public Scanner {
       std::copy_n(&dots[p * layers], layers,
                   &out[(pairs[p].query * count + pairs[p].row - first) * layers]);
     }
-    if (by_planes) plane_range_dots(queries, first, count, out);
+    if (layout_.sparse()) plane_range_dots(queries, first, count, out);
   }
 
  private:
-  // Rebuilds exact sums from both planes, reading only the features where a query is not zero.
-  void plane_range_dots(const Codes& queries, std::size_t first, std::size_t count,
-                        std::span<std::int64_t> out) const {
-    const Layout& layout = gallery().layout();
-    const std::size_t layers = layout.layers();
-    const Nibbles nibbles(layout);
-    const PlaneQueries planned(layout, queries, std::vector<float>(layers, 1), 0);
-    // Layer by layer: a trunk's last layers are its smallest, so the threads finish together.
-    parallel_for(layers * blocks_.size(), [&](std::size_t task, std::size_t) {
-      const std::size_t l = task / blocks_.size();
-      const Block& block = blocks_[task % blocks_.size()];
-      const std::size_t begin = std::max(first, block.first),
-                        end = std::min(first + count, block.first + block.rows);
-      if (begin >= end) return;
-      std::vector<std::int32_t> high(queries.count * kLineRows), low(high.size());
-      planned.dots(block.segment->high_plane(block.index), l, high.data());
-      planned.dots(block.segment->low_plane(block.index), l, low.data());
-      for (std::size_t q = 0; q < queries.count; ++q) {
-        const std::int64_t bias = std::int64_t{nibbles.bias} * planned.total(q, l);
-        for (std::size_t row = begin; row < end; ++row) {
-          const std::size_t at = q * kLineRows + row - block.first;
-          out[(q * count + row - first) * layers + l] =
-              std::int64_t{nibbles.step} * high[at] + low[at] - bias;
-        }
+  void rank_sparse(std::span<const Block> blocks, const Codes& queries,
+                   std::span<const float> layer_weights, CoarseRanking& ranking) const {
+    const std::vector<int> floors = choose_floors(layout_, queries, layer_weights, kDroppedEnergy);
+    in_groups(blocks, queries.count, [&](std::span<const Block> group) {
+      std::vector<const std::uint8_t*> planes;
+      for (const Block& block : group) planes.push_back(block.segment->high_plane(block.index));
+      const PlaneSums sums = sparse_scan(layout_, queries, floors, planes);
+      for (std::size_t b = 0; b < group.size(); ++b) {
+        ranking.add(group[b], &sums.dots[b * sums.dots.size() / group.size()], sums.totals.data());
       }
     });
   }
 
+  void rank_dense(std::span<const Block> blocks, const Codes& queries,
+                  std::span<const float> layer_weights, std::span<CoarseRanking> rankings) const {
+    const std::size_t layers = layout_.layers(), dimension = layout_.dimension();
+    const std::size_t per_layer = queries.count * kLineRows;
+    std::vector<std::uint32_t> features(dimension);
+    std::iota(features.begin(), features.end(), 0);
+    std::vector<std::int32_t> totals(queries.count * layers);
+    for (std::size_t l = 0; l < layers; ++l) {
+      for (std::size_t q = 0; q < queries.count; ++q) {
+        const std::int8_t* values = queries.values + q * dimension;
+        totals[q * layers + l] =
+            std::accumulate(values + layout_.begin(l), values + layout_.end(l), 0);
+      }
+    }
+
+    const std::size_t per_task =
+        divide_up(kTaskWork, kLineRows * dimension * divide_up(queries.count, 8));
+    parallel_for(divide_up(blocks.size(), per_task), [&](std::size_t task, std::size_t worker) {
+      std::vector<std::int32_t> dots(layers * per_layer);
+      for (const Block& block :
+           blocks.subspan(task * per_task, std::min(per_task, blocks.size() - task * per_task))) {
+        const Block& next = &block == &blocks.back() ? block : (&block)[1];
+        std::ranges::fill(dots, 0);
+        for (std::size_t l = 0; l < layers; ++l) {
+          for (std::size_t f = layout_.begin(l); f < layout_.end(l) && layer_weights[l] != 0;) {
+            const std::size_t n = std::min(kMaxFeatures, layout_.end(l) - f);
+            kernels().plane_dots(block.segment->high_plane(block.index),
+                                 next.segment->high_plane(next.index), &features[f], n,
+                                 queries.values + f, dimension, queries.count,
+                                 &dots[l * per_layer]);
+            f += n;
+          }
+        }
+        rankings[worker].add(block, dots.data(), totals.data());
+      }
+    });
+  }
+
+  // Rebuilds exact sums from both planes, reading only the features where a query is not zero.
+  void plane_range_dots(const Codes& queries, std::size_t first, std::size_t count,
+                        std::span<std::int64_t> out) const {
+    const std::size_t layers = layout_.layers(), per_plane = layers * queries.count * kLineRows;
+    const Nibbles nibbles(layout_);
+    const std::vector<int> floors =
+        choose_floors(layout_, queries, std::vector<float>(layers, 1), 0);
+    std::vector<Block> blocks;
+    std::ranges::copy_if(blocks_, std::back_inserter(blocks), [&](const Block& block) {
+      return block.first < first + count && first < block.first + block.rows;
+    });
+    in_groups(blocks, queries.count, [&](std::span<const Block> group) {
+      std::vector<const std::uint8_t*> planes;
+      for (const Block& block : group) {
+        planes.push_back(block.segment->high_plane(block.index));
+        planes.push_back(block.segment->low_plane(block.index));
+      }
+      const PlaneSums sums = sparse_scan(layout_, queries, floors, planes);
+      const std::int32_t* high = sums.dots.data();
+      for (const Block& block : group) {
+        const std::size_t begin = std::max(first, block.first),
+                          end = std::min(first + count, block.first + block.rows);
+        for (std::size_t l = 0; l < layers; ++l) {
+          for (std::size_t q = 0; q < queries.count; ++q, high += kLineRows) {
+            const std::int64_t bias = std::int64_t{nibbles.bias} * sums.totals[q * layers + l];
+            for (std::size_t row = begin; row < end; ++row) {
+              const std::size_t r = row - block.first;
+              out[(q * count + row - first) * layers + l] =
+                  std::int64_t{nibbles.step} * high[r] + high[per_plane + r] - bias;
+            }
+          }
+        }
+        high += per_plane;
+      }
+    });
+  }
+
+  const Layout& layout_;
   std::vector<Block> blocks_;
   std::vector<std::size_t> loose_rows_;  // in no block, so always on the shortlist
 };

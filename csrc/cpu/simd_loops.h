@@ -17,12 +17,13 @@ namespace sketchtex::cpu {
 namespace {
 
 template <class Simd>
-std::int32_t row_dot(const std::int8_t* a, const std::int8_t* b, std::size_t n) {
+std::int32_t row_dot(const std::int8_t* a, const std::int8_t* b, std::size_t n,
+                     const std::int8_t* next) {
   constexpr std::size_t kChains = kLineBytes / Simd::kBytes;
   typename Simd::Sums sums[kChains];
   for (auto& sum : sums) sum = Simd::zero();
   for (std::size_t i = 0; i < n; i += kLineBytes) {
-    Simd::fetch(b + i + 1024);
+    Simd::fetch(next + i);
     for (std::size_t c = 0; c < kChains; ++c) {
       const std::size_t at = i + c * Simd::kBytes;
       sums[c] = Simd::add(sums[c], Simd::dot_signed(Simd::load(a + at), Simd::load(b + at)));
@@ -37,21 +38,20 @@ std::int32_t row_dot(const std::int8_t* a, const std::int8_t* b, std::size_t n) 
 
 // One vector's width of each line, against kQueries queries.
 template <class Simd, std::size_t kQueries>
-void plane_tile(const std::uint8_t* plane, const std::uint32_t* features, std::size_t n,
-                const std::int8_t* weights, std::size_t stride, std::int32_t* sums, bool fetch) {
+void plane_tile(const std::uint8_t* plane, const std::uint8_t* next, const std::uint32_t* features,
+                std::size_t n, const std::int8_t* weights, std::size_t stride, std::int32_t* sums) {
   using Bytes = typename Simd::Bytes;
   typename Simd::Sums low[kQueries][4], high[kQueries][4];
   for (std::size_t q = 0; q < kQueries; ++q) {
     for (std::size_t v = 0; v < 4; ++v) low[q][v] = high[q][v] = Simd::zero();
   }
   for (std::size_t j = 0; j < n; j += 4) {
-    if (fetch) {
-      for (std::size_t f = 0; f < 4; ++f) {
-        Simd::fetch(plane + features[j + f + kFetchAhead] * kLineBytes);
-      }
-    }
     Bytes lines[4], pairs[4], fours[4];
-    for (std::size_t f = 0; f < 4; ++f) lines[f] = Simd::load(plane + features[j + f] * kLineBytes);
+    for (std::size_t f = 0; f < 4; ++f) {
+      const std::size_t at = features[j + f] * kLineBytes;
+      lines[f] = Simd::load(plane + at);
+      Simd::fetch(next + at);
+    }
     Simd::zip8(lines[0], lines[1], pairs[0], pairs[2]);
     Simd::zip8(lines[2], lines[3], pairs[1], pairs[3]);
     Simd::zip16(pairs[0], pairs[1], fours[0], fours[1]);
@@ -79,15 +79,15 @@ void plane_tile(const std::uint8_t* plane, const std::uint32_t* features, std::s
 }
 
 template <class Simd>
-void plane_dots(const std::uint8_t* plane, const std::uint32_t* features, std::size_t n,
-                const std::int8_t* weights, std::size_t stride, std::size_t queries,
+void plane_dots(const std::uint8_t* plane, const std::uint8_t* next, const std::uint32_t* features,
+                std::size_t n, const std::int8_t* weights, std::size_t stride, std::size_t queries,
                 std::int32_t* sums) {
   for (std::size_t q = 0; q < queries;) {
     const bool whole = q + Simd::kQueryTile <= queries;
     const auto tile = whole ? plane_tile<Simd, Simd::kQueryTile> : plane_tile<Simd, 1>;
     for (std::size_t byte = 0; byte < kLineBytes; byte += Simd::kBytes) {
-      tile(plane + byte, features, n, weights + q * stride, stride, sums + q * kLineRows + byte / 4,
-           q == 0 && byte == 0);
+      tile(plane + byte, next, features, n, weights + q * stride, stride,
+           sums + q * kLineRows + byte / 4);
     }
     q += whole ? Simd::kQueryTile : 1;
   }

@@ -20,6 +20,13 @@ FeatureMaps view_maps(const std::vector<Array<float>>& layers) {
   return maps;
 }
 
+// A code that straddles cache lines takes twice the loads.
+Array<std::int8_t> aligned_codes(std::size_t count, std::size_t dimension) {
+  Array<std::int8_t> room(static_cast<py::ssize_t>(count * dimension + Layout::kAlignment));
+  const std::size_t skip = -reinterpret_cast<std::uintptr_t>(room.data()) % Layout::kAlignment;
+  return Array<std::int8_t>({count, dimension}, room.data() + skip, room);
+}
+
 Layout make_layout(const std::vector<std::pair<std::size_t, std::size_t>>& layers, bool sparse) {
   std::vector<LayerShape> shapes;
   for (const auto& [channels, positions] : layers) shapes.push_back({channels, positions});
@@ -72,7 +79,7 @@ void bind_codes(py::module_& module) {
           })
       .def("quantise", [](const Layout& layout, const Array<float>& vectors) {
         const std::size_t count = vectors.size() / layout.dimension();
-        Array<std::int8_t> values({count, layout.dimension()});
+        Array<std::int8_t> values = aligned_codes(count, layout.dimension());
         Array<float> scales({count, layout.layers()});
         unlocked([&, a = room_in(values), b = room_in(scales)] {
           quantise(layout, values_of(vectors), a, b);

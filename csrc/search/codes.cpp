@@ -33,7 +33,7 @@ float quantise_layer(std::span<const float> values, std::size_t positions,
   for (std::size_t at = 0; at < values.size(); at += kChunk) {
     const std::size_t n = std::min(kChunk, values.size() - at);
     squares += kernels.float_dot(&values[at], &values[at], n);
-    code_squares += kernels.row_dot(codes + at, codes + at, n);
+    code_squares += kernels.row_dot(codes + at, codes + at, n, codes + at);
   }
   if (code_squares == 0) return 0;
   return static_cast<float>(std::sqrt(squares / code_squares / static_cast<double>(positions)));

@@ -36,8 +36,8 @@ bool row_dot_is_exact(const Kernels& kernels, Fill fill) {
             make<std::int8_t>(n, fill == Fill::kRandom ? fill : Fill::kHighest, -127, 127);
         std::int64_t expected = 0;
         for (std::size_t i = 0; i < n; ++i) expected += a[i] * b[i];
-        return kernels.row_dot(a.data(), b.data(), n) == expected &&
-               kernels.row_dot(b.data(), a.data(), n) == expected;
+        return kernels.row_dot(a.data(), b.data(), n, b.data()) == expected &&
+               kernels.row_dot(b.data(), a.data(), n, a.data()) == expected;
       });
 }
 
@@ -50,12 +50,12 @@ bool plane_dots_are_exact(const Kernels& kernels, Fill fill) {
                                    {3, 260},
                                    {7, 100},
                                    {3, kMaxFeatures}}) {
-    const auto features = make<std::uint32_t>(n + kFetchAhead, Fill::kRandom, 0, kLines - 1);
+    const auto features = make<std::uint32_t>(n, Fill::kRandom, 0, kLines - 1);
     const std::size_t stride = n + 5;
     const auto weights = make<std::int8_t>(queries * stride, fill, -127, 127);
     std::vector<std::int32_t> sums(queries * kLineRows, 7);
-    kernels.plane_dots(plane.data(), features.data(), n, weights.data(), stride, queries,
-                       sums.data());
+    kernels.plane_dots(plane.data(), plane.data(), features.data(), n, weights.data(), stride,
+                       queries, sums.data());
     for (std::size_t at = 0; at < sums.size(); ++at) {
       const std::size_t q = at / kLineRows, r = at % kLineRows;
       std::int64_t expected = 7;

@@ -54,7 +54,8 @@ def _examples(
         judgements = Judgements(sorted({label for _, label, _ in photos}))
         if len(judgements.labels) < 2:
             raise SketchtexError(
-                f"{folder} has one class; sort its images into subfolders, or give --matrix or --triplets."
+                f"{folder} has one class; sort its images into subfolders, or give --matrix "
+                "or --triplets."
             )
     if not FEWEST_PHOTOS <= len(photos) <= most:
         raise SketchtexError(
@@ -74,7 +75,7 @@ def fit_folder(
     seed: int = 0,
     device: str = "auto",
 ) -> None:
-    """`folder` has a subfolder for each class, or `photo` and `sketch`, or the images of a table."""
+    """`folder` has a subfolder for each class, or `photo` and `sketch`, or a table's images."""
     device, model = _torch_device(device), Model(base)
     check_target(output)
     manifest = replace(model.manifest, name=output.resolve().name)

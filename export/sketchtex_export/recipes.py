@@ -11,7 +11,6 @@ from sketchtex_export import trunks
 from sketchtex_export.data import public
 from sketchtex_export.data.examples import Collection, from_files
 from sketchtex_export.data.generated import motif_collections
-from sketchtex_export.data.tracing import traced
 from sketchtex_export.data.user import class_photos
 from sketchtex_export.networks import alexnet
 from sketchtex_export.networks.head import Head, head_layers
@@ -63,7 +62,7 @@ class Recipe:
         classes = {example.label for example in photos.examples}
         sketches = motif_collections(40, SEED)[1]
         shown = [e for e in sketches.examples if classes & {*public.MOTIF_CLASSES.get(e.label, ())}]
-        return [photos, traced(photos, SEED), replace(sketches, examples=shown)]
+        return [photos, replace(sketches, examples=shown)]
 
     def dataset(self, data: Path, folder: Path) -> Dataset:
         """`folder` holds the trunk's graphs."""

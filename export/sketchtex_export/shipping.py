@@ -62,7 +62,7 @@ def ship(recipe: Recipe, data: Path, folder: Path, weights: Path | None) -> None
             dataset,
             class_folds(dataset),
             lambda fold: Encoded(
-                dataset, fitted.manifest, recipe.trunk and recipe.head(dataset, ~fold)
+                dataset, fitted.manifest, recipe.head(dataset, ~fold) if recipe.trunk else None
             ),
             fitted.manifest.scoring,
         )

@@ -18,7 +18,7 @@ from sketchtex_rt.model.weights import fetch
 from sketchtex_rt.synthetic import render
 from sketchtex_rt.synthetic.motifs import MOTIFS
 
-ALEXNET_PREPARATION = Preparation(alexnet.INPUT_SIZE, pen=3.5)
+ALEXNET_PREPARATION = Preparation(alexnet.INPUT_SIZE, pen=6)
 
 
 def _example(preparation: Preparation) -> Tensor:

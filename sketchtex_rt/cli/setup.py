@@ -19,8 +19,8 @@ def demo(
     from sketchtex_rt import contact_sheet
     from sketchtex_rt.demo import make_demo
 
-    say(f"Drawing a gallery and sketches in {folder}.")
     gallery, sketches = make_demo(folder)
+    say(f"Drew a gallery and sketches in {folder}.")
     index = build(gallery, model=model, device=device, rebuild=True)
     results = list(zip(sketches, index.search_batch(sketches, k=6), strict=True))
     for sketch, hits in results:

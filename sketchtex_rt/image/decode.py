@@ -18,51 +18,11 @@ ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 2_000_000_000
 SUFFIXES = frozenset(
-    [
-        ".apng",
-        ".avif",
-        ".bmp",
-        ".dds",
-        ".gif",
-        ".heic",
-        ".heif",
-        ".hif",
-        ".j2k",
-        ".jfif",
-        ".jp2",
-        ".jpe",
-        ".jpeg",
-        ".jpg",
-        ".mpo",
-        ".pbm",
-        ".pgm",
-        ".png",
-        ".pnm",
-        ".ppm",
-        ".psd",
-        ".svg",
-        ".tga",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
+    ".apng .avif .bmp .dds .gif .heic .heif .hif .j2k .jfif .jp2 .jpe .jpeg .jpg .mpo .pbm .pgm"
+    " .png .pnm .ppm .psd .svg .tga .tif .tiff .webp".split()
 )
 # Pillow's other formats include EPS, which it hands to Ghostscript to run.
-_FORMATS = [
-    "JPEG",
-    "PNG",
-    "WEBP",
-    "TIFF",
-    "BMP",
-    "GIF",
-    "AVIF",
-    "HEIF",
-    "JPEG2000",
-    "PSD",
-    "DDS",
-    "PPM",
-    "TGA",
-]
+_FORMATS = "JPEG PNG WEBP TIFF BMP GIF AVIF HEIF JPEG2000 PSD DDS PPM TGA".split()
 
 pillow_heif.register_heif_opener(thumbnails=False)
 Image.preinit()

@@ -77,7 +77,7 @@ class Catalogue:
         """Given `settings`, it makes a new catalogue, which appears whole or not at all."""
         self.index = index
         self._lock = threading.RLock()
-        path = index.resolve() / CATALOGUE
+        self._path = path = index.resolve() / CATALOGUE
         with self._clear_errors():
             if settings:
                 draft = path.with_suffix(".new")
@@ -96,6 +96,7 @@ class Catalogue:
                 check_same_thread=False,
                 uri=True,
             )
+            self._opened = path.stat()
             if self._value("PRAGMA application_id") != _APPLICATION_ID:
                 raise damaged(index, f"{CATALOGUE} is not a catalogue")
             if (version := self._value("PRAGMA user_version")) != FORMAT_VERSION:
@@ -139,6 +140,8 @@ class Catalogue:
 
     def version(self) -> str:
         """Changes with every commit."""
+        if not self._path.exists() or not os.path.samestat(self._opened, self._path.stat()):
+            raise SketchtexError(f"The index in {self.index} was rebuilt or moved; open it again.")
         return str(self._value("SELECT version FROM state"))
 
     def settings(self) -> Settings:

@@ -36,12 +36,11 @@ def writer_lock(index: Path) -> Iterator[None]:
 
     try:
         index.mkdir(parents=True, exist_ok=True)
-        ours = (index / SEGMENTS).is_dir() and (index / CATALOGUE).exists()
-        if not ours and not (index / _LOCK).exists():
-            if any(not path.name.startswith(".") for path in index.iterdir()):
-                raise SketchtexError(
-                    f"{index} holds other files; give --index a new or empty directory."
-                )
+        names = {path.name for path in index.iterdir() if not path.name.startswith(".")}
+        if names and _LOCK not in names and not names >= {SEGMENTS, CATALOGUE}:
+            raise SketchtexError(
+                f"{index} holds other files; give --index a new or empty directory."
+            )
         (index / _LOCK).touch()
         lock = FileLock(index / _LOCK)
         try:

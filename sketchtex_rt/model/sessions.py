@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 RUNTIME_VERSION: str = onnxruntime.__version__
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -37,7 +38,8 @@ def _options(threads: int) -> onnxruntime.SessionOptions:
 
 def _create(graph: Path, options: onnxruntime.SessionOptions) -> Session:
     try:
-        return Session(graph, options, providers=["CPUExecutionProvider"], enable_fallback=0)
+        source = graph if str(graph).isprintable() else graph.read_bytes()  # It takes only UTF-8.
+        return Session(source, options, providers=["CPUExecutionProvider"], enable_fallback=0)
     except Exception as error:  # Its errors share no base class.
         reason = str(error).strip().splitlines()[0].rpartition(" : ")[2].rstrip(".")
         raise SketchtexError(f"Cannot load {graph}: {reason}.") from error

@@ -1,4 +1,4 @@
-"""Figures: marks on a page that spans -0.5 to 0.5, drawn out to REACH so that they can be turned."""
+"""Figures: marks on a page that spans -0.5 to 0.5, drawn out to REACH to allow for turning."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -57,7 +57,7 @@ def turn(points: Points, angle: float) -> Points:
 
 def steps(pitch: float) -> NDArray[np.float64]:
     count = int(REACH / pitch) + 1
-    return np.arange(-count, count + 1) * pitch
+    return np.arange(-count, count + 1, dtype=np.float64) * pitch
 
 
 def lattice(across: float, down: float, stagger: float = 0) -> Iterator[tuple[Points, int, int]]:

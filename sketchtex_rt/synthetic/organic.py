@@ -51,7 +51,7 @@ def rings(rng: Generator) -> Figure:
 
 def rays(rng: Generator) -> Figure:
     centre, inner = rng.normal(0, 0.1, 2), rng.uniform(0, 0.12)
-    ends = circle(rng.integers(10, 32))
+    ends = circle(int(rng.integers(10, 32)))
     return Figure([Mark(np.outer([inner, 0.9], end) + centre) for end in ends], 0.025)
 
 
@@ -144,7 +144,7 @@ def veins(rng: Generator) -> Figure:
         ):
             for side in (-1, 1) if level == 0 else (rng.choice([-1, 1]),):
                 shorter = length * rng.uniform(0.3, 0.5) * (1.2 - at / 20)
-                grow(line[at], headings[at] + side * spread, shorter, level + 1)
+                grow(line[at], float(headings[at] + side * spread), shorter, level + 1)
 
     grow(xy(0.0, 0.55), -np.pi / 2, 1.05, 0)
     return Figure(marks, 0.015).turned(rng.choice([0, 0, rng.uniform(0, 7)]))

@@ -42,50 +42,11 @@ MOTIF_CLASSES = {
 
 # Sketchy classes and Quick, Draw! words that are, or are close to, a class of PACS or Flickr15k.
 EVALUATED_OBJECTS = frozenset(
-    [
-        "airplane",
-        "barn",
-        "beach",
-        "bicycle",
-        "bird",
-        "bridge",
-        "butterfly",
-        "cabin",
-        "castle",
-        "chicken",
-        "church",
-        "dog",
-        "duck",
-        "elephant",
-        "face",
-        "flamingo",
-        "flower",
-        "giraffe",
-        "guitar",
-        "horse",
-        "house",
-        "moon",
-        "mountain",
-        "owl",
-        "palm tree",
-        "parrot",
-        "penguin",
-        "sailboat",
-        "seagull",
-        "skyscraper",
-        "starfish",
-        "sun",
-        "swan",
-        "The Eiffel Tower",
-        "The Mona Lisa",
-        "tree",
-        "volcano",
-        "wading bird",
-        "yoga",
-    ]
+    "airplane,barn,beach,bicycle,bird,bridge,butterfly,cabin,castle,chicken,church,dog,duck,"
+    "elephant,face,flamingo,flower,giraffe,guitar,horse,house,moon,mountain,owl,palm tree,"
+    "parrot,penguin,sailboat,seagull,skyscraper,starfish,sun,swan,The Eiffel Tower,"
+    "The Mona Lisa,tree,volcano,wading bird,yoga".split(",")
 )
-
-
 OPEN_SOURCES = ("motif textures", "motif sketches", "motifs drawn once", "doodle prints", "doodles")
 
 

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import load_file
+from timm.models.vision_transformer import checkpoint_filter_fn
+
+from sketchtex_export.networks.pixels import IMAGENET, Normalise
+from sketchtex_rt import Index, Model, _core, evaluate
+from sketchtex_rt.evaluation import read_relevance
+from sketchtex_rt.image.decode import decode
+from sketchtex_rt.image.regions import centre_crop
+from sketchtex_rt.model.locate import SHIPPED, shipped_names
+from sketchtex_rt.model.sessions import open_session
+from sketchtex_rt.model.weights import bind, fetch
+
+
+def test_the_bound_trunk_is_dinov2_as_timm_runs_it(library):
+    model = Model()
+    network = timm.create_model("vit_small_patch14_dinov2", img_size=154).eval()
+    network.load_state_dict(checkpoint_filter_fn(load_file(fetch(model.manifest.weights)), network))
+    pixels = np.stack([centre_crop(decode(path, 154), 154) for path in library.glob("*/0.jpg")])
+    with torch.no_grad():
+        expected = network(Normalise(*IMAGENET)(torch.tensor(pixels)))
+
+    full = open_session(bind(model.folder / "trunk.onnx", model.manifest.weights), 1)
+    np.testing.assert_allclose(full.run(None, {"pixels": pixels})[0][:, :384], expected, atol=2e-4)
+    int8 = np.vstack([model.trunk.features(view, alone=True)[0][:, :384] for view in pixels])
+    assert torch.cosine_similarity(torch.tensor(int8), expected).min() > 0.985
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_a_shipped_model_has_a_card_and_no_trunk_weights_or_paths(name):
+    assert "## Terms" in (SHIPPED / name / "README.md").read_text()
+    assert all(path.stat().st_size < 300_000 for path in (SHIPPED / name).glob("trunk*"))
+    assert not any(b"site-packages" in path.read_bytes() for path in (SHIPPED / name).iterdir())
+
+
+@pytest.mark.parametrize(("name", "most"), [("default", 1024), ("open", 1024), ("large", 2048)])
+def test_bytes_stored_for_each_image(name, most):
+    assert _core.segment_bytes(Model(name).layout, 10_000) <= 10_000 * most
+
+
+@pytest.mark.parametrize("name", ["open", "large"])
+def test_the_other_models_find_a_pattern(name, library, zigzag, tmp_path):
+    hits = Index.build(library, tmp_path, model=name).search(zigzag, k=4)
+    assert {hit.path.parent.name for hit in hits} == {"zigzag"}
+
+
+@pytest.mark.parametrize(("sketches", "least"), [("patterns", 0.96), ("motifs", 0.85)])
+def test_default_on_real_textures(data, textures_index, sketches, least):
+    relevant = read_relevance(data / "sketches/relevant.json")
+    assert (
+        evaluate(textures_index, data / "sketches" / sketches, relevant).overall.precision[20]
+        >= least
+    )
+
+
+def test_the_shortlist_keeps_the_exact_top_20(data, textures_index):
+    files = sorted(data.glob("sketches/patterns/*/*.png"))
+    quick, exact = (
+        [{hit.id for hit in hits} for hits in textures_index.search_batch(files, exact=flag)]
+        for flag in (False, True)
+    )
+    assert np.mean([len(a & b) / 20 for a, b in zip(quick, exact, strict=True)]) >= 0.99
