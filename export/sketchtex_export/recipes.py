@@ -41,7 +41,7 @@ class Recipe:
         """Before fitting."""
         if self.trunk is None:
             even = (1 / len(alexnet.LAYERS),) * len(alexnet.LAYERS)
-            scoring = Scoring(even, even, shortlist_factor=3)
+            scoring = Scoring(even, even, shortlist_factor=4)
             return Manifest(
                 self.name, alexnet.LAYERS, True, trunks.ALEXNET_PREPARATION, scoring, None
             )

@@ -46,7 +46,7 @@ class Model:
         return self.layout.unit_vectors([*self.feature_maps(view, alone), colour[np.newaxis]])[0]
 
     def vectors(self, views: Sequence[View]) -> list[Floats]:
-        if len(views) < max(3, _core.thread_count()):
+        if len(views) < max(2, _core.thread_count()):
             return [self.vector(view) for view in views]
         return list(stream_map(lambda view: self.vector(view, alone=False), views))
 
