@@ -27,6 +27,7 @@ add_library(sketchtex_core STATIC
   csrc/cpu/scanner.cpp
   csrc/cpu/sparse_scan.cpp
   csrc/cpu/thread_count.cpp
+  csrc/image/bounds.cpp
   csrc/image/colour.cpp
   csrc/image/image.cpp
   csrc/image/ink.cpp

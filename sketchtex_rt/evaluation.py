@@ -34,6 +34,7 @@ class Evaluation:
     overall: Scores
     classes: dict[str, Scores]
     unanswered: dict[str, int]  # sketches left out, by class: the gallery has nothing for them
+    absent: list[str]  # answers to the other sketches that name no class of the gallery
 
 
 def read_relevance(path: Path) -> Relevance:
@@ -89,6 +90,7 @@ def evaluate(
             for label in sorted({label for _, label in asked})
         },
         dict(Counter(label for _, label in files if not answers(label))),
+        sorted({name for label in classes for name in (relevant or {}).get(label, ())} - {*sizes}),
     )
 
 

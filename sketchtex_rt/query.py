@@ -36,11 +36,16 @@ class Strokes:
         except ValueError as error:
             raise SketchtexError(f"Cannot read {name} as JSON: {error}.") from error
 
-    def drawing(self, preparation: Preparation) -> Drawing:
+    def drawing(self, preparation: Preparation, name: str) -> Drawing:
         try:
             arrays = [np.asarray(stroke, np.float32) for stroke in self.strokes]
+            if any(a.size and (a.shape[1:] != (2,) or not np.isfinite(a).all()) for a in arrays):
+                raise ValueError
         except (TypeError, ValueError) as error:
-            raise SketchtexError("Strokes must be lists of [x, y] points.") from error
+            raise SketchtexError(
+                f"Cannot read {name} as strokes; give lists of [x, y] points, such as "
+                "[[[0, 0], [5, 9]], [[3, 0], [8, 9]]]."
+            ) from error
         if sum(array.size for array in arrays) > 2 * MAX_POINTS:
             raise SketchtexError(f"A drawing may have at most {MAX_POINTS:,} points.")
         return Drawing.from_strokes([a for a in arrays if a.size], preparation.style)
@@ -113,7 +118,7 @@ def prepare(
 
     turns = range(ANGLES if any_angle else 1)
     if isinstance(source, Strokes):
-        drawing = source.drawing(preparation)
+        drawing = source.drawing(preparation, name)
     else:
         pixels = decode(source, preparation.size if kind == "photo" else QUERY_SIDE, name)
         found = None if kind == "photo" else Drawing(pixels, preparation.style)

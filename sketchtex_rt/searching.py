@@ -64,6 +64,10 @@ class Searcher:
         colour = None if options.colour is None else _signature_of(options.colour)
         prepared = self.prepare(queries, options)
         vectors = self.vectors(prepared, ANGLES if options.any_angle else 1)
+        if any(
+            len(parts) > 1 and not own.any() for parts, own in zip(prepared, vectors, strict=True)
+        ):
+            raise SketchtexError("The parts of the query cancel out; change their weights.")
         if colour is not None:
             vectors[..., -len(colour) :] = colour
         # SimNet has learnt what a sketch's cosines mean, and only those.

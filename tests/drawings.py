@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from sketchtex_rt import Strokes
 
@@ -45,7 +45,20 @@ def raster_variations(page):
     transparent.putalpha(ImageOps.invert(page))
     corner = Image.new("L", (2400, 1800), 255)
     corner.paste(page, (60, 40))
+    sheet = ImageOps.expand(page, page.width // 5, 255)
+    ruled = Image.new("RGB", sheet.size, "white")
+    for at in range(10, sheet.width, 28):
+        ImageDraw.Draw(ruled).line([(0, at), (sheet.width, at)], "#a0bee6", 2)
+        ImageDraw.Draw(ruled).line([(at, 0), (at, sheet.height)], "#a0bee6", 2)
+    shade = 1 - 0.4 * (np.indices(sheet.size[::-1]).sum(axis=0) > sheet.width)
     return {
+        "squared paper": as_file(ImageChops.darker(ruled, sheet.convert("RGB"))),
+        "yellow paper": as_file(ImageOps.colorize(sheet, "blue", "#ffeb78"), "JPEG"),
+        "framed": as_file(ImageOps.expand(sheet, 2, 0)),
+        "on a table": as_file(
+            ImageOps.expand(ImageOps.colorize(sheet, "#222", "#ddd8cc"), 70, "#6e4b2d")
+        ),
+        "in shadow": as_file(Image.fromarray((np.asarray(sheet) * shade * 0.85).astype(np.uint8))),
         "transparent": as_file(transparent),
         "white on black": as_file(ImageOps.invert(page)),
         "blue ink": as_file(ImageOps.colorize(page, "#1f3fbf", "white")),

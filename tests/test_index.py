@@ -130,6 +130,19 @@ def test_another_model_is_refused_until_a_rebuild(own_library, tmp_path):
     assert done(own_library, model=other, rebuild=True) == (42, 42, 0)
     shutil.rmtree(other)
     assert done(own_library) == (42, 0, 0)
+    assert (
+        Index.build(own_library, rebuild=True).model.manifest.preparation.pen
+        == manifest["preparation"]["pen"]
+    )
+
+
+def test_a_moved_folder_keeps_its_index_and_another_folder_cannot_take_it(own_library, tmp_path):
+    folder, index = own_library / "web", tmp_path / "index"
+    done(folder, index=index)
+    folder.rename(tmp_path / "moved")
+    with pytest.raises(SketchtexError, match="belongs to"):
+        done(own_library / "dots", index=index)
+    assert done(tmp_path / "moved", index=index) == (6, 0, 0)
 
 
 @pytest.mark.parametrize("part", ["segments/*.seg", "model/head.onnx", "catalogue.sqlite"])

@@ -45,8 +45,15 @@ def test_a_speck_far_away_does_not_shrink_the_drawing():
     page = Image.new("L", (1000, 1000), 255)
     page.paste(drawn(zigzag_strokes(), 400))
     dusty = page.copy()
-    dusty.paste(0, (950, 950, 953, 953))
+    dusty.paste(0, (950, 950, 960, 960))
     np.testing.assert_array_equal(views(dusty)[0].pixels, views(page)[0].pixels)
+
+
+def test_one_touch_of_the_pen_is_a_round_dot():
+    canvas = Image.new("L", (800, 800), 255)
+    canvas.paste(0, (400, 400, 406, 406))
+    for source in (canvas, Strokes([[[5, 5]]])):
+        assert ink(views(source)[0]).mean() == pytest.approx(np.pi / 4, abs=0.03)
 
 
 def test_fills_stay_filled():

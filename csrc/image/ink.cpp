@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
+#include "image/bounds.h"
 #include "image/histogram.h"
 #include "image/paper.h"
 #include "image/patches.h"
@@ -16,15 +17,9 @@ constexpr int kWorkingSide = 1024;
 // The faintest ink, as a share of 255.
 constexpr int kFaintest = 10;
 
-struct Rect {
-  int left, top, right, bottom;
-
-  int width() const { return right - left; }
-  int height() const { return bottom - top; }
-  int shrink_factor() const {
-    return (std::max(width(), height()) + kWorkingSide - 1) / kWorkingSide;
-  }
-};
+int shrink_factor(const Rect& rect) {
+  return (std::max(rect.width(), rect.height()) + kWorkingSide - 1) / kWorkingSide;
+}
 
 // Crops, and averages squares of `factor` pixels. An RGB picture with no colour becomes grey.
 Image crop_and_shrink(const ImageView& image, const Rect& rect, int factor) {
@@ -96,36 +91,6 @@ void erase_grain(Image& darkness, int threshold, int firm) {
   });
 }
 
-// The first index of a profile of ink, passing over specks that lie well apart from the rest.
-int first_inked(const std::vector<int>& profile) {
-  const int size = static_cast<int>(profile.size());
-  const int speck = std::accumulate(profile.begin(), profile.end(), 0) / 200;
-  int first = size, passed = 0;
-  for (int i = 0, gap = size; i < size && passed <= speck; ++i) {
-    if (profile[i] > 0 && gap > size / 12) first = i;
-    gap = profile[i] > 0 ? 0 : gap + 1;
-    passed += profile[i];
-  }
-  return first;
-}
-
-// Has no width if there is no ink.
-Rect bounds_of(const ImageView& darkness, int threshold) {
-  std::vector<int> columns(darkness.width), rows(darkness.height);
-  for (int y = 0; y < darkness.height; ++y) {
-    const std::uint8_t* __restrict row = darkness.at(0, y);
-    int total = 0;
-    for (int x = 0; x < darkness.width; ++x) {
-      columns[x] += row[x] >= threshold;
-      total += row[x] >= threshold;
-    }
-    rows[y] = total;
-  }
-  return {first_inked(columns), first_inked(rows),
-          darkness.width - first_inked({columns.rbegin(), columns.rend()}),
-          darkness.height - first_inked({rows.rbegin(), rows.rend()})};
-}
-
 // A drawing is bare paper, thin marks and even fills. A photograph has broad half-tones.
 bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
   const ImageView darkness = page.darkness.view();
@@ -145,17 +110,44 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
       half_tones += least >= marked && 4 * most < 3 * peak && most > least;
     }
   }
-  const bool plain_paper = page.blotchiness < 4 &&
+  // The more of the page is covered, the plainer its paper and the purer its tones must be.
+  const double covered = 1 - bare / std::max(samples, 1.0);
+  // Smooth, neutral and nearly bare paper may still have a shadow's edge across it.
+  const bool sheet = covered < 0.15 && grain < 4 && page.tint < 30;
+  const bool airy = covered < 0.25;
+  const bool plain_paper = page.blotchiness < (sheet  ? 10
+                                               : airy ? 4
+                                                      : 2.5) &&
                            grain < std::min(14.0f, 0.11f * static_cast<float>(peak)) &&
                            (page.tint < 70 || grain < 3);
-  // The more of the page is covered, the purer its tones must be.
-  const bool airy = bare >= 0.75 * samples;
-  return plain_paper && bare >= 0.25 * samples &&
-         half_tones <= (airy ? 0.14 : 0.02) * (samples - bare) && (airy || page.blotchiness < 2.5f);
+  const double most_half_tones = sheet ? 0.3 : airy ? 0.14 : 0.02;
+  return plain_paper && (samples == 0 || covered <= 0.75) &&
+         half_tones <= most_half_tones * (samples - bare);
 }
 
-Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
-  const int factor = rect.shrink_factor();
+// The darkness of what runs out to the page's margins, such as ruling; 0 if they are bare.
+int margin_level(const ImageView& darkness, int faintest) {
+  const int across = 1 + darkness.width / 30, down = 1 + darkness.height / 30;
+  Histogram levels;
+  for (int y = 0; y < darkness.height; ++y) {
+    const bool whole_row = y < down || y >= darkness.height - down;
+    for (int x = 0; x < darkness.width; ++x) {
+      if (x == across && !whole_row) x = std::max(x, darkness.width - across);
+      levels.add(*darkness.at(x, y));
+    }
+  }
+  return levels.count(faintest) > 0.01 * levels.count() ? levels.quantile(0.995, faintest) : 0;
+}
+
+// `looks` is how many more times it may start again on a part of `rect`.
+Ink find_within(const ImageView& image, const Rect& rect, int looks) {
+  const int factor = shrink_factor(rect);
+  const auto in_image = [&](const Rect& part, int margin) {
+    return Rect{rect.left + std::max(part.left - margin, 0) * factor,
+                rect.top + std::max(part.top - margin, 0) * factor,
+                std::min(rect.left + (part.right + margin) * factor, rect.right),
+                std::min(rect.top + (part.bottom + margin) * factor, rect.bottom)};
+  };
   Page page = remove_paper(crop_and_shrink(image, rect, factor));
   Image& darkness = page.darkness;
   const float grain = grain_of(darkness.view());
@@ -164,29 +156,36 @@ Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
   for (std::size_t i = 0; i < darkness.pixels.size(); ++i) {
     if (darkness.pixels[i] >= kFaintest) levels.add(darkness.pixels[i]);
   }
-  const int faintest = std::min(128, kFaintest + static_cast<int>(2.5f * grain));
-  const int peak = levels.quantile(0.95, faintest);
-  Ink ink{
-      .darkness = {},
-      .threshold = std::max(faintest, static_cast<int>(0.35f * static_cast<float>(peak) + grain))};
-  ink.threshold = std::min(ink.threshold, 200);
+  int faintest = std::min(128, kFaintest + static_cast<int>(2.5f * grain));
+  int peak = levels.quantile(0.95, faintest);
+  // Ruling is paler than the ink, and reaches margins that the ink does not.
+  const int ruling = margin_level(darkness.view(), faintest);
+  const bool ruled = ruling > 0 && 10 * ruling < 7 * levels.quantile(0.99, faintest);
+  if (ruled) peak = levels.quantile(0.95, ruling + (levels.quantile(0.99, faintest) - ruling) / 3);
+  Ink ink;
+  ink.threshold =
+      std::clamp(static_cast<int>(0.35f * static_cast<float>(peak) + grain), faintest, 200);
+  if (ruled) ink.threshold = std::max(ink.threshold, ruling + (peak - ruling) / 4);
   if (grain > 0) erase_grain(darkness, ink.threshold, std::max(2 * faintest, 2 * peak / 3));
-  const Rect box = bounds_of(darkness.view(), ink.threshold);
+
+  if (const auto sheet = inside_surroundings(darkness.view(), ink.threshold); sheet && looks > 1) {
+    Ink inner = find_within(image, in_image(*sheet, 0), 1);
+    if (!inner.darkness.pixels.empty()) return inner;
+  }
+  const Rect box = ink_bounds(darkness.view(), ink.threshold);
   if (box.width() <= 0 || box.height() <= 0) {
     // A plain coloured swatch is a photo query; plain paper is a blank sketch.
     ink.looks_drawn = page.tint < 40 && page.blotchiness < 4 && grain < 8;
     return ink;
   }
+  // On even paper, the ruling is no half-tone.
+  if (ruled && page.blotchiness < 1.5f) faintest = std::max(faintest, ruling + 5);
   ink.looks_drawn = looks_drawn(page, grain, faintest, peak);
 
   // A small drawing on a large page deserves a closer look.
-  const int margin = 2 + std::max(box.width(), box.height()) / 4;
-  const Rect around{rect.left + std::max(box.left - margin, 0) * factor,
-                    rect.top + std::max(box.top - margin, 0) * factor,
-                    std::min(rect.left + (box.right + margin) * factor, rect.right),
-                    std::min(rect.top + (box.bottom + margin) * factor, rect.bottom)};
-  if (may_zoom && around.shrink_factor() < factor) {
-    Ink closer = find_within(image, around, false);
+  const Rect around = in_image(box, 2 + std::max(box.width(), box.height()) / 4);
+  if (looks > 0 && shrink_factor(around) < factor) {
+    Ink closer = find_within(image, around, 0);
     if (!closer.darkness.pixels.empty()) return closer;
   }
   ink.darkness = crop_and_shrink(darkness.view(), box, 1);
@@ -197,7 +196,7 @@ Ink find_within(const ImageView& image, const Rect& rect, bool may_zoom) {
 
 Ink find_ink(const ImageView& image) {
   image.require_opaque();
-  return find_within(image, {0, 0, image.width, image.height}, true);
+  return find_within(image, {0, 0, image.width, image.height}, 2);
 }
 
 }  // namespace sketchtex

@@ -9,7 +9,7 @@ namespace sketchtex {
 namespace {
 
 constexpr int kCellsAlong = 24;
-// A darker cell is filled with ink, not in shadow.
+// A darker cell is ink or table, not paper in shadow.
 constexpr float kDeepestShadow = 0.4f;
 
 // One channel's quantile in each cell of a coarse grid.
@@ -45,6 +45,11 @@ bool has_light_ink(const ImageView& picture) {
     for (const int x : {0, picture.width - 1}) border.add(picture.at(x, y)[green]);
   }
   if (border.quantile(0.75) > 200) return false;
+  Histogram whole;
+  const Image cells = cell_quantiles(picture, green, 0.5);
+  for (const std::uint8_t level : cells.pixels) whole.add(level);
+  // A pale sheet on a darker table.
+  if (border.quantile(0.5) > 20 && whole.quantile(0.6) > border.quantile(0.75) + 60) return false;
 
   double lighter = 0, darker = 0;
   for (int c = 0; c < picture.channels; ++c) {
@@ -66,14 +71,17 @@ bool has_light_ink(const ImageView& picture) {
   return border.quantile(0.75) < 100 ? 3 * lighter >= darker : lighter > 4 * darker;
 }
 
-// The largest or smallest of each cell's 3 x 3 neighbourhood.
+// The largest or smallest of each 3 x 3 neighbourhood. The largest adds a border of one cell, and
+// the smallest takes it off again, so that together they leave a slope as it is.
 Image extreme_nearby(const Image& cells, bool largest) {
-  Image out = cells;
-  for (int y = 0; y < cells.height; ++y) {
-    for (int x = 0; x < cells.width; ++x) {
+  const int border = largest ? 1 : -1;
+  Image out(cells.width + 2 * border, cells.height + 2 * border, 1, largest ? 0 : 255);
+  for (int y = 0; y < out.height; ++y) {
+    for (int x = 0; x < out.width; ++x) {
       for (int n = 0; n < 9; ++n) {
-        const std::uint8_t other = *cells.view().at(std::clamp(x + n % 3 - 1, 0, cells.width - 1),
-                                                    std::clamp(y + n / 3 - 1, 0, cells.height - 1));
+        const std::uint8_t other =
+            *cells.view().at(std::clamp(x - border + n % 3 - 1, 0, cells.width - 1),
+                             std::clamp(y - border + n / 3 - 1, 0, cells.height - 1));
         if ((other > *out.at(x, y)) == largest) *out.at(x, y) = other;
       }
     }
@@ -100,14 +108,21 @@ Page remove_paper(Image picture) {
     for (std::uint8_t& value : picture.pixels) value = static_cast<std::uint8_t>(255 - value);
   }
   Page page{Image(picture.width, picture.height, 1)};
+  std::vector<Image> channel_cells;
+  std::vector<Histogram> channel_levels(picture.channels);
   int palest = 0, deepest = 255;
   for (int c = 0; c < picture.channels; ++c) {
-    Image cells = cell_quantiles(picture.view(), c, 0.8);
-    Histogram levels;
-    for (const std::uint8_t level : cells.pixels) levels.add(level);
+    channel_cells.push_back(cell_quantiles(picture.view(), c, 0.8));
+    for (const std::uint8_t level : channel_cells[c].pixels) channel_levels[c].add(level);
+    palest = std::max(palest, channel_levels[c].quantile(0.6));
+    deepest = std::min(deepest, channel_levels[c].quantile(0.6));
+  }
+  for (int c = 0; c < picture.channels; ++c) {
+    Image& cells = channel_cells[c];
+    const Histogram& levels = channel_levels[c];
     const int paper = levels.quantile(0.95);
-    palest = std::max(palest, paper);
-    deepest = std::min(deepest, paper);
+    // Ink cannot show in a channel that coloured paper has already darkened.
+    if (5 * levels.quantile(0.6) < 3 * palest) continue;
 
     // A canvas or a clean scan is one level wherever it is bare, so anything darker is ink.
     Image surface;
@@ -117,13 +132,13 @@ Page remove_paper(Image picture) {
       cells = extreme_nearby(extreme_nearby(cells, true), false);
       page.blotchiness = std::max(page.blotchiness, curvature(cells.view()));
       for (std::uint8_t& level : cells.pixels) {
-        level =
-            std::max(level, static_cast<std::uint8_t>(kDeepestShadow * static_cast<float>(paper)));
+        if (level < kDeepestShadow * static_cast<float>(paper))
+          level = static_cast<std::uint8_t>(paper);
       }
       surface = resize(cells.view(), {0, 0, 1.0 * cells.width, 1.0 * cells.height}, picture.width,
                        picture.height);
     }
-    // A channel in which the paper itself is dark holds mostly noise, so its gain is limited.
+    // Dark paper holds mostly noise, so its gain is limited.
     const std::uint8_t* __restrict bare = surface.pixels.data();
     const std::uint8_t* __restrict seen = picture.pixels.data() + c;
     std::uint8_t* __restrict darkness = page.darkness.pixels.data();

@@ -81,6 +81,28 @@ Image fitted_mask(const Shape& shape, const SketchStyle& style) {
   return mask;
 }
 
+// What a single touch of the pen stands for.
+std::vector<Point> disc(const SketchStyle& style) {
+  const int radius = mask_side(style) * 3 / 4;
+  std::vector<Point> points;
+  for (int y = -radius; y <= radius; ++y) {
+    for (int x = -radius; x <= radius; ++x) {
+      if (x * x + y * y <= radius * radius)
+        points.push_back({static_cast<float>(x), static_cast<float>(y)});
+    }
+  }
+  return points;
+}
+
+// Too small to have a shape of its own, and mostly solid.
+bool is_dot(const Ink& ink) {
+  const auto [short_side, long_side] = std::minmax(ink.darkness.width, ink.darkness.height);
+  const auto inked =
+      std::ranges::count_if(ink.darkness.pixels, [&](int value) { return value >= ink.threshold; });
+  return long_side <= 32 && 2 * long_side <= 3 * short_side &&
+         10 * inked >= 7 * short_side * long_side;
+}
+
 const std::vector<Point>& require_ink(const std::vector<Point>& ink) {
   if (ink.empty()) throw Error("The sketch is blank; draw something first.");
   return ink;
@@ -93,6 +115,10 @@ Drawing::Drawing(const ImageView& image, const SketchStyle& style) : style_(styl
   looks_drawn_ = ink.looks_drawn;
   Image& darkness = ink.darkness;
   if (darkness.pixels.empty()) return;
+  if (is_dot(ink)) {
+    ink_ = disc(style);
+    return;
+  }
   const float zoom = kPointDensity * static_cast<float>(mask_side(style)) /
                      static_cast<float>(std::max(darkness.width, darkness.height));
   if (zoom > 1) {
@@ -120,6 +146,10 @@ Drawing::Drawing(std::span<const Stroke> strokes, const SketchStyle& style) : st
     }
   }
   if (left > right) return;
+  if (left == right && top == bottom) {
+    ink_ = disc(style);
+    return;
+  }
   // Points land on a grid, each cell once, which bounds the work that follows.
   const int side = 2 * mask_side(style);
   Image seen(side, side, 1);
@@ -128,8 +158,7 @@ Drawing::Drawing(std::span<const Stroke> strokes, const SketchStyle& style) : st
     if (!std::exchange(*seen.at(column, row), 1))
       ink_.push_back({static_cast<float>(column), static_cast<float>(row)});
   };
-  const double extent = std::max(right - left, bottom - top),
-               scale = extent > 0 ? (side - 1) / extent : 0;
+  const double extent = std::max(right - left, bottom - top), scale = (side - 1) / extent;
   for (const Stroke& stroke : strokes) {
     for (std::size_t i = 0; i < stroke.size(); ++i) {
       const Point from = stroke[i > 0 ? i - 1 : 0], to = stroke[i];

@@ -1,5 +1,6 @@
 """Fits a model to a user's own images."""
 
+import logging
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -87,6 +88,7 @@ def fit_folder(
         start = Head.from_onnx(model.folder / HEAD, manifest.layers)
         return trained(start, data, used, _STEPS, seed, device)
 
+    logging.getLogger("sketchtex").info("Training on %s.", device)
     items = np.random.default_rng(seed).permutation(np.unique(data.item[data.is_sketch]))
     fitted = fit(
         data,

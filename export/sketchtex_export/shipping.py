@@ -12,14 +12,20 @@ from sketchtex_export.training.encoded import Encoded
 from sketchtex_export.validation import held_out_scores
 from sketchtex_rt import SketchtexError
 from sketchtex_rt.model.locate import SHIPPED
-from sketchtex_rt.model.manifest import CARD, MANIFEST, TRUNK, TRUNK_INT8, model_files
+from sketchtex_rt.model.manifest import CARD, TRUNK, TRUNK_INT8, Manifest, model_files
 
 _log = logging.getLogger("sketchtex")
 
 
 def check_target(folder: Path) -> None:
-    if folder.exists() and not (folder / MANIFEST).exists() and any(folder.iterdir()):
-        raise SketchtexError(f"{folder} holds other files; give -o a new or empty folder.")
+    """It must be new, empty, or a model."""
+    if folder.exists() and any(folder.iterdir()):
+        try:
+            Manifest.read(folder)
+        except SketchtexError:
+            raise SketchtexError(
+                f"{folder} holds other files; give -o a new or empty folder."
+            ) from None
 
 
 def install(draft: Path, folder: Path) -> None:

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,16 +60,14 @@ def show(line: str) -> None:
     print(printable(line) if sys.stdout.isatty() else line)
 
 
-def check_picture_path(path: Path | None, inputs: list[Path]) -> None:
-    """Before the work, so that none is lost."""
-    if path is None:
-        return
+def check_picture_path(path: Path, kept: Iterable[Path]) -> None:
+    """It must be writable, and none of the `kept` files."""
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise SketchtexError(f"Cannot write a picture to {path}; end its name in .png or .jpg.")
     if not path.parent.is_dir():
         raise SketchtexError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise SketchtexError(f"{path} is one of the images searched; write to another name.")
+    if path.exists() and any(other.exists() and path.samefile(other) for other in kept):
+        raise SketchtexError(f"{path} is a query or an indexed image; write to another name.")
 
 
 def save_picture(picture: "Image.Image", path: Path) -> None:

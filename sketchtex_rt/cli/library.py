@@ -1,6 +1,7 @@
 """`sketchtex index`."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,6 +28,10 @@ def build(folder: Path, place: Path | None = None, **options: Any) -> "Index":
     return built
 
 
+def update_command(opened: "Index") -> str:
+    return shlex.join(["sketchtex", "index", str(opened.folder), "--index", str(opened.directory)])
+
+
 def open_or_build(place: Path, model: str | None, device: str) -> "Index":
     from sketchtex_rt import Index
     from sketchtex_rt.index.directory import find_index
@@ -38,7 +43,7 @@ def open_or_build(place: Path, model: str | None, device: str) -> "Index":
     if not opened.settings.complete:
         say(
             f"The index is unfinished, with {len(opened):,} images so far; to finish it, run: "
-            f"sketchtex index {opened.folder} --index {opened.directory}"
+            f"{update_command(opened)}"
         )
     return opened
 

@@ -1,6 +1,7 @@
 """`sketchtex search` and `sketchtex evaluate`."""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -17,7 +18,7 @@ from sketchtex_rt.cli.console import (
     say,
     show,
 )
-from sketchtex_rt.cli.library import open_or_build
+from sketchtex_rt.cli.library import open_or_build, update_command
 from sketchtex_rt.hits import Hit, shown_path
 
 if TYPE_CHECKING:
@@ -48,12 +49,9 @@ def _example(text: str, sign: float) -> "Like":
     name, colon, weight = text.rpartition(":")
     if Path(text).exists() or not colon:
         return Like(text, 1.0 if sign > 0 else -0.5)
-    try:
-        return Like(name, sign * abs(float(weight)))
-    except ValueError:
-        raise SketchtexError(
-            f"{text} is no file, and '{weight}' is no weight such as 0.5."
-        ) from None
+    if not re.fullmatch(r"\d+\.?\d*|\.\d+", weight):
+        raise SketchtexError(f"{text} is no file, and '{weight}' is no weight such as 0.5.")
+    return Like(name, sign * float(weight))
 
 
 def show_hits(hits: list[Hit]) -> None:
@@ -111,10 +109,15 @@ def search(
         read_source(missing)
     if explanation and len(queries) > 1:
         raise SketchtexError("--explain takes one query at a time.")
-    for picture in (sheet, explanation):
+    if sheet and sheet == explanation:
+        raise SketchtexError("--sheet and --explain need different files.")
+    pictures = [picture for picture in (sheet, explanation) if picture]
+    for picture in pictures:
         check_picture_path(picture, inputs)
 
     index = open_or_build(_library(place), model, device)
+    for picture in filter(Path.exists, pictures):
+        check_picture_path(picture, index.paths().values())
     combined = [[Like(query, kind=taken_as), *examples] for query in queries]
     results = index.search_batch(
         combined, k, exact=exact, colour=colour, any_angle=any_angle, min_score=min_score, path=path
@@ -126,8 +129,10 @@ def search(
         if len(queries) > 1:
             show(f"{query}:")
         show_hits(hits)
-    for picture in (sheet, explanation):
-        check_picture_path(picture, [hit.path for hits in results for hit in hits])
+    if not any(results):
+        say("No image scored that much." if len(index) else "The index is empty.")
+    if not all(hit.path.exists() for hits in results for hit in hits):
+        say(f"Some hits are no longer there; to update the index, run: {update_command(index)}")
     if sheet:
         from sketchtex_rt import contact_sheet
 
@@ -171,6 +176,8 @@ def evaluate(
         figures = (*scores.precision.values(), scores.mean_average_precision)
         curve = " ".join(f"{value:.2f}" for value in scores.curve)
         show(f"{name:{width}}  {scores.queries:7}{''.join(f'{f:8.3f}' for f in figures)}  {curve}")
+    if result.absent:
+        say(f"The gallery has no folder named {', '.join(result.absent)}.")
     if result.unanswered:
         say(
             f"Left out {sum(result.unanswered.values())} sketches with no answer in the gallery: "

@@ -12,9 +12,10 @@ from pathlib import Path
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.files import flush_to_disk
 from sketchtex_rt.index.catalogue import CATALOGUE, Catalogue, Settings, damaged
+from sketchtex_rt.index.folder import Listing
 from sketchtex_rt.index.segments import SEGMENTS
-from sketchtex_rt.model.locate import locate
-from sketchtex_rt.model.manifest import fingerprint, model_files
+from sketchtex_rt.model.locate import DEFAULT_MODEL, locate, shipped_names
+from sketchtex_rt.model.manifest import MANIFEST, Manifest, fingerprint, model_files
 from sketchtex_rt.model.model import Model
 
 HIDDEN_INDEX = ".sketchtex"
@@ -117,14 +118,39 @@ def _is_same_model(model: str, settings: Settings) -> bool:
     return fingerprint(locate(model)) == settings.model_fingerprint
 
 
-def adopt(index: Path, folder: Path, model: str | None, scales: int | None) -> None:
+def former_choices(index: Path) -> tuple[str, str, int]:
+    """For a rebuild: the model's name, where to load it from, and the scales."""
+    try:
+        with closing(Catalogue(index)) as catalogue, catalogue.reading():
+            settings = catalogue.settings()
+    except SketchtexError:
+        if not (index / CATALOGUE).exists():
+            return DEFAULT_MODEL, DEFAULT_MODEL, 1
+        name = Manifest.read(index / _MODEL).name
+        return name, name if name in shipped_names() else str(index / _MODEL), 1
+    name = settings.model
+    available = name in shipped_names() or Path(name, MANIFEST).exists()
+    return name, name if available else str(index / _MODEL), settings.scales
+
+
+def _has_moved(catalogue: Catalogue, listing: Listing) -> bool:
+    """Most of the smaller side has a file of the same name and size on the other."""
+    known = {(Path(name).name, item.stamp.size) for name, item in catalogue.items().items()}
+    found = {(Path(name).name, stamp.size) for name, stamp in listing.images.items()}
+    return 2 * len(known & found) >= min(len(known), len(found))
+
+
+def adopt(
+    index: Path, folder: Path, listing: Listing, model: str | None, scales: int | None
+) -> None:
     """Checks that an existing index may be updated from this folder, which may have moved."""
     with closing(Catalogue(index)) as catalogue:
         with catalogue.reading():
             settings = catalogue.settings()
+            former = folder_of(index, settings)
+            same = former.samefile(folder) if former.is_dir() else _has_moved(catalogue, listing)
         require_match(index, settings, model, scales)
-        former = folder_of(index, settings)
-        if former.is_dir() and not former.samefile(folder):
+        if not same:
             raise SketchtexError(
                 f"The index in {index} belongs to {former}; give another --index, or pass "
                 "--rebuild to replace it."

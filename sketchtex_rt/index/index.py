@@ -17,7 +17,7 @@ from sketchtex_rt.index.catalogue import CATALOGUE, Catalogue, damaged
 from sketchtex_rt.index.folder import list_folder
 from sketchtex_rt.index.segments import SegmentStore
 from sketchtex_rt.index.update import Update, Updater
-from sketchtex_rt.model.locate import DEFAULT_MODEL, shipped_names
+from sketchtex_rt.model.locate import shipped_names
 from sketchtex_rt.model.model import Model
 from sketchtex_rt.progress import Report
 from sketchtex_rt.query import ANGLES, Kind, Query
@@ -86,7 +86,8 @@ class Index:
     ) -> Self:
         """Indexes a folder, or updates its index; `last_update` then says what was done.
 
-        With `scales` above 1, smaller regions of each image are stored too.
+        With `scales` above 1, smaller regions of each image are stored too. An index keeps its
+        model and scales, also through a rebuild, unless others are given.
         """
         if scales is not None and not 1 <= scales <= MAX_SCALES:
             raise SketchtexError(f"The number of scales must be from 1 to {MAX_SCALES}.")
@@ -101,11 +102,12 @@ class Index:
         root = Path(folder).resolve()
         with directory.writer_lock(place):
             if rebuild or not (place / CATALOGUE).exists():
-                source = Model(name or DEFAULT_MODEL, device)
+                former_name, former_source, former_scales = directory.former_choices(place)
+                source = Model(name or former_source, device)
                 source.trunk.runnable_graph()  # A failed download must not cost the old index.
-                directory.create(place, root, source, name or DEFAULT_MODEL, scales or 1)
+                directory.create(place, root, source, name or former_name, scales or former_scales)
             else:
-                directory.adopt(place, root, name, scales)
+                directory.adopt(place, root, listing, name, scales)
             built = cls(place, device)
             built.last_update = Updater(built._catalogue, built.model, root, listing).run(progress)
         built._state()

@@ -103,6 +103,9 @@ def read_triplets(path: Path, items: Sequence[str]) -> Judgements:
         )
     names, columns = _Names(items, path), [header.index(column) for column in _TRIPLET_COLUMNS]
     named = [[names.find(cells[column], line) for column in columns] for line, cells in rows]
+    for (line, _), (_, closer, farther) in zip(rows, named, strict=True):
+        if closer == farther:
+            raise SketchtexError(f"Line {line} of {path} has {closer} as both closer and farther.")
     labels, numbers = np.unique(named, return_inverse=True)
     triplets = numbers.reshape(-1, 3)
     wins, losses = np.zeros((2, len(labels), len(labels)), np.float32)
