@@ -96,7 +96,7 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
   const ImageView darkness = page.darkness.view();
   const int reach = 1 + std::max(darkness.width, darkness.height) / 100;
   const int marked = std::max(faintest, peak / 10);
-  double samples = 0, bare = 0, half_tones = 0;
+  double samples = 0, bare = 0, half_tones = 0, firm = 0, modelled = 0;
   for (int y = reach; y < darkness.height - reach; y += 2) {
     for (int x = reach; x < darkness.width - reach; x += 2, ++samples) {
       const int here = *darkness.at(x, y);
@@ -108,6 +108,8 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
           std::minmax({here, +*darkness.at(x - reach, y), +*darkness.at(x + reach, y),
                        +*darkness.at(x, y - reach), +*darkness.at(x, y + reach)});
       half_tones += least >= marked && 4 * most < 3 * peak && most > least;
+      firm += 3 * here >= peak;
+      modelled += 3 * least >= peak && 6 * (most - least) > peak;
     }
   }
   // The more of the page is covered, the plainer its paper and the purer its tones must be.
@@ -121,6 +123,8 @@ bool looks_drawn(const Page& page, float grain, int faintest, int peak) {
                            grain < std::min(14.0f, 0.11f * static_cast<float>(peak)) &&
                            (page.tint < 70 || grain < 3);
   const double most_half_tones = sheet ? 0.3 : airy ? 0.14 : 0.02;
+  // A solid thing with light and shade on it is an object on a plain ground.
+  if (airy && modelled > 0.33 * firm) return false;
   return plain_paper && (samples == 0 || covered <= 0.75) &&
          half_tones <= most_half_tones * (samples - bare);
 }
