@@ -29,7 +29,10 @@ def make_demo(folder: Path) -> tuple[Path, list[Path]]:
     (folder / _MARKER).touch()
     sketches = [folder / "sketches" / f"{name}.png" for name, _ in _SKETCHES]
     for path, (name, once) in zip(sketches, _SKETCHES, strict=True):
-        render.sketch_of(MOTIFS[name](rng), rng, once).save(path)
+        figure = MOTIFS[name](rng)
+        (render.sketch_of(figure, rng, once) if once else render.sketch(figure.marks, rng)).save(
+            path
+        )
     for name, motif in MOTIFS.items():
         (folder / "gallery" / name).mkdir(parents=True, exist_ok=True)
         for number in range(_EACH):

@@ -35,6 +35,9 @@ class Recipe:
     name: str
     trunk: trunks.HubTrunk | None  # None for AlexNet
     widths: tuple[int, ...] = ()
+    # Chosen on real photos of held-out classes. Learnt weights would follow the generated
+    # textures, which favour the motif layer.
+    sketch_weights: tuple[float, ...] = (0.4, 0.15, 0.45)
     research_data: bool = True
 
     def manifest(self) -> Manifest:
@@ -45,10 +48,8 @@ class Recipe:
             return Manifest(
                 self.name, alexnet.LAYERS, True, trunks.ALEXNET_PREPARATION, scoring, None
             )
-        # Chosen on real photos of held-out classes. Learnt weights would follow the generated
-        # textures, which favour the motif layer.
         scoring = Scoring(
-            (0.4, 0.15, 0.45), (0.55, 0.05, 0.4), shortlist_factor=5, expansion_rounds=2
+            self.sketch_weights, (0.55, 0.05, 0.4), shortlist_factor=5, expansion_rounds=2
         )
         layers = head_layers(self.widths)
         return Manifest(
@@ -123,7 +124,7 @@ RECIPES = {
     for recipe in (
         Recipe("default", trunks.DINOV2_SMALL, (256, 128, 192)),
         Recipe("open", trunks.DINOV2_SMALL, (256, 128, 192), research_data=False),
-        Recipe("large", trunks.SIGLIP_BASE, (512, 192, 256)),
+        Recipe("large", trunks.SIGLIP_BASE, (512, 192, 256), sketch_weights=(0.7, 0.03, 0.27)),
         Recipe("alexnet", None),
     )
 }
