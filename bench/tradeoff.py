@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.timing import race
+from bench.timing import Contender, race
 from bench.workspace import KEPT, Row, Workspace
 from sketchtex_export.data import public
 from sketchtex_export.recipes import RECIPES, SEED, dataset_of
@@ -47,6 +47,8 @@ def run(workspace: Workspace) -> Iterator[Row]:
     )
     wanted = {source for task in _TASKS.values() for source in task}
     collections = [replace(c, examples=c.examples[:600]) for c in everything if c.name in wanted]
+    rows: list[Row] = []
+    encoders: dict[str, Contender] = {}
     for size, blocks, int8, full_contrast in _VARIANTS:
         preparation = replace(DINOV2_SMALL.preparation, size=size, tile_below=0)
         hub = replace(DINOV2_SMALL, preparation=preparation, taps=(blocks,))
@@ -62,15 +64,19 @@ def run(workspace: Workspace) -> Iterator[Row]:
         data = dataset_of(
             collections, replace(RECIPES["default"].manifest(), preparation=preparation), trunk
         )
-        yield {
+        encoders[str(len(rows))] = _encoder(trunk, view)
+        row: Row = {
             "size": size,
             "blocks": blocks,
             "precision": "int8" if int8 else "fp32",
             "sketch": "black on white" if full_contrast else "grey on grey",
-            "ms": _latency(trunk, view),
             **{f"{task} mAP": _centred_map(data, *sources) for task, sources in _TASKS.items()},
         }
+        rows.append(row)
+    for row, milliseconds in zip(rows, race(encoders, 8, 0.25).values(), strict=True):
+        yield row | {"ms": milliseconds}
 
 
-def _latency(trunk: Trunk, view: np.ndarray) -> float:
-    return race({"": lambda _: trunk.features(view, alone=True)})[""]
+def _encoder(trunk: Trunk, view: np.ndarray) -> Contender:
+    trunk.session(alone=True)  # Now, before the next variant replaces its graph.
+    return lambda _: trunk.features(view, alone=True)
