@@ -56,6 +56,12 @@ def test_one_touch_of_the_pen_is_a_round_dot():
         assert ink(views(source)[0]).mean() == pytest.approx(np.pi / 4, abs=0.03)
 
 
+def test_light_strokes_along_the_border_are_still_ink():
+    page = np.full((400, 400), 255, np.uint8)
+    page[::57], page[-1] = 0, 0
+    np.testing.assert_array_equal(views(255 - page)[0].pixels, views(page)[0].pixels)
+
+
 def test_fills_stay_filled():
     board = np.kron(np.indices((4, 4)).sum(axis=0) % 2, np.full((100, 100), 255)).astype(np.uint8)
     assert ink(views(board)[0]).mean() == pytest.approx(0.5, abs=0.04)

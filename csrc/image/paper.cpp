@@ -44,10 +44,14 @@ bool has_light_ink(const ImageView& picture) {
   for (int y = 0; y < picture.height; ++y) {
     for (const int x : {0, picture.width - 1}) border.add(picture.at(x, y)[green]);
   }
-  if (border.quantile(0.75) > 200) return false;
+  if (border.quantile(0.25) > 200) return false;
   Histogram whole;
   const Image cells = cell_quantiles(picture, green, 0.5);
   for (const std::uint8_t level : cells.pixels) whole.add(level);
+  // Strokes may run along much of the border, so a page that is dark nearly all over counts too.
+  const bool dark_ground =
+      border.quantile(0.75) < 100 || (border.quantile(0.25) < 100 && whole.quantile(0.8) < 100);
+  if (!dark_ground && border.quantile(0.75) > 200) return false;
   // A pale sheet on a darker table.
   if (border.quantile(0.5) > 20 && whole.quantile(0.6) > border.quantile(0.75) + 60) return false;
 
@@ -68,7 +72,7 @@ bool has_light_ink(const ImageView& picture) {
       darker += static_cast<double>(down);
     }
   }
-  return border.quantile(0.75) < 100 ? 3 * lighter >= darker : lighter > 4 * darker;
+  return dark_ground ? 3 * lighter >= darker : lighter > 4 * darker;
 }
 
 // The largest or smallest of each 3 x 3 neighbourhood. The largest adds a border of one cell, and
