@@ -51,7 +51,6 @@ class Gallery:
 
 class Hit:
     id: int
-    row: int
     alternative: int
     score: float
     box: list[float]

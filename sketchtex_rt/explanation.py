@@ -67,8 +67,8 @@ def explain(
 ) -> Image.Image:
     """A row for each of the first 50 hits. Pass the `kind` and `any_angle` of the search."""
     layers, searcher, hits = index.model.manifest.layers, index.searcher, hits[:MAX_HITS]
-    prepared = searcher.prepare([query], SearchOptions(kind=kind, any_angle=any_angle))
-    angles = searcher.vectors(prepared, ANGLES if any_angle else 1)[0]
+    options = SearchOptions(kind=kind, any_angle=any_angle)
+    angles = searcher.vectors(searcher.prepare([query], options), options.angles)[0]
     spatial = [number for number, layer in enumerate(layers) if layer.positions > 1]
     across, down = TILE + GAP, TILE + CAPTION + GAP
     size = (GAP + (3 + len(spatial)) * across, GAP + max(1, len(hits)) * down)

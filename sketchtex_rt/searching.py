@@ -40,6 +40,10 @@ class SearchOptions:
         if self.colour is not None:
             _signature_of(self.colour)
 
+    @property
+    def angles(self) -> int:
+        return ANGLES if self.any_angle else 1
+
 
 def _signature_of(colour: str) -> Floats:
     try:
@@ -63,7 +67,7 @@ class Searcher:
     ) -> list[list[_core.Hit]]:
         colour = None if options.colour is None else _signature_of(options.colour)
         prepared = self.prepare(queries, options)
-        vectors = self.vectors(prepared, ANGLES if options.any_angle else 1)
+        vectors = self.vectors(prepared, options.angles)
         if any(
             len(parts) > 1 and not own.any() for parts, own in zip(prepared, vectors, strict=True)
         ):
@@ -136,6 +140,6 @@ class Searcher:
             exact=options.exact,
             shortlist_factor=scoring.shortlist_factor,
             among=among,
-            alternatives=ANGLES if options.any_angle else 1,
+            alternatives=options.angles,
             expansion_rounds=scoring.expansion_rounds if is_sketch else 0,
         )

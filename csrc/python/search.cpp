@@ -55,7 +55,6 @@ void bind_search(py::module_& module) {
   bind_gallery(module);
   py::class_<Hit>(module, "Hit")
       .def_readonly("id", &Hit::id)
-      .def_readonly("row", &Hit::row)
       .def_readonly("alternative", &Hit::alternative)
       .def_readonly("score", &Hit::score)
       .def_readonly("box", &Hit::box)
