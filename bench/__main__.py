@@ -9,7 +9,7 @@ from bench.workspace import Workspace
 from sketchtex_rt import SketchtexError, _core
 from sketchtex_rt.cli.console import AsJson, new_app, run, say
 
-NAMES = ("scan", "query", "fit", "tradeoff", "quality")
+NAMES = ("scan", "query", "fit", "tradeoff", "quality", "saliency", "flickr15k", "library", "serve")
 app = new_app("Measure sketchtex beside its peers.")
 
 

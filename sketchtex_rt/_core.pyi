@@ -4,6 +4,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sketchtex_rt._core_saliency import *  # noqa: F403
 from sketchtex_rt.arrays import Floats, Pixels
 
 COLOUR_BINS: int

@@ -41,5 +41,6 @@ Codes view_codes(const Layout& layout, const Array<std::int8_t>& values,
 void bind_codes(py::module_& module);
 void bind_search(py::module_& module);
 void bind_images(py::module_& module);
+void bind_saliency(py::module_& module);
 
 }  // namespace sketchtex::python

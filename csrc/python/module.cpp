@@ -12,4 +12,5 @@ PYBIND11_MODULE(_core, module) {
   python::bind_codes(module);
   python::bind_search(module);
   python::bind_images(module);
+  python::bind_saliency(module);
 }

@@ -76,3 +76,7 @@ def index(
             f"{update.images:,} images in {built.directory}: {update.encoded:,} encoded on "
             f"{built.model.device}, {update.removed:,} removed, {len(update.skipped):,} skipped."
         )
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(index)

@@ -183,3 +183,8 @@ def evaluate(
             f"Left out {sum(result.unanswered.values())} sketches with no answer in the gallery: "
             f"{', '.join(result.unanswered)}."
         )
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(search)
+    app.command()(evaluate)

@@ -40,3 +40,8 @@ def doctor(as_json: AsJson = False) -> None:
     facts |= {f"model {name}": state for name, state in facts.pop("models").items()}
     for name, value in facts.items():
         show(f"{name:18}{', '.join(value) if isinstance(value, list) else value}")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)
+    app.command()(doctor)

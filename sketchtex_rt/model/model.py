@@ -11,7 +11,7 @@ from sketchtex_rt.model.locate import DEFAULT_MODEL, locate
 from sketchtex_rt.model.manifest import HEAD, SIMNET, Manifest
 from sketchtex_rt.model.sessions import open_session, resolve_device
 from sketchtex_rt.model.trunk import Trunk
-from sketchtex_rt.model.views import View
+from sketchtex_rt.model.views import View, trunk_input
 from sketchtex_rt.threads import stream_map
 
 # Pairs per run of SimNet: its hidden layers then stay in cache.
@@ -34,7 +34,7 @@ class Model:
 
     def feature_maps(self, view: View, alone: bool = True) -> list[Floats]:
         """The model's layers for one view, as `layer_cosines` takes them."""
-        maps = self.trunk.features(view.pixels, alone)
+        maps = self.trunk.features(trunk_input(view, self.manifest.preparation), alone)
         if self._head is None:
             return maps
         is_sketch = np.full((1, 1), view.is_sketch, np.float32)

@@ -36,3 +36,7 @@ def sketch_views(drawing: Drawing, preparation: Preparation, degrees: float = 0)
     share = tile_share(drawing.complexity(), preparation)
     views = [View(drawing.page(degrees), True, 1 - share)]
     return [*views, View(drawing.tiled(degrees), True, share)] if share else views
+
+
+def trunk_input(view: View, preparation: Preparation) -> Pixels:
+    return view.pixels
