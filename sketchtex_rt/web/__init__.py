@@ -1,0 +1,1 @@
+"""What the search service and the study's pages share: an app that is safe by default."""
