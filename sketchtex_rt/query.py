@@ -33,7 +33,7 @@ class Strokes:
     def from_json(cls, content: bytes, name: str = "the strokes") -> "Strokes":
         try:
             return cls(json.loads(content))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise SketchtexError(f"Cannot read {name} as JSON: {error}.") from error
 
     def drawing(self, preparation: Preparation, name: str) -> Drawing:
@@ -41,7 +41,7 @@ class Strokes:
             arrays = [np.asarray(stroke, np.float32) for stroke in self.strokes]
             if any(a.size and (a.shape[1:] != (2,) or not np.isfinite(a).all()) for a in arrays):
                 raise ValueError
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise SketchtexError(
                 f"Cannot read {name} as strokes; give lists of [x, y] points, such as "
                 "[[[0, 0], [5, 9]], [[3, 0], [8, 9]]]."
@@ -63,9 +63,6 @@ class Like:
     kind: Kind = "auto"
 
 
-Query = Source | Like | Sequence[Source | Like]
-
-
 @dataclass(frozen=True)
 class Part:
     """A prepared part: an image that the index holds, or the views of each of its angles."""
@@ -78,6 +75,16 @@ class Part:
     @property
     def is_sketch(self) -> bool:
         return self.stored_id is None and self.angles[0][0].is_sketch
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A query that is decoded and checked. Search it with the `any_angle` that it was made with."""
+
+    parts: list[Part]
+
+
+Query = Source | Like | Sequence[Source | Like] | Prepared
 
 
 def check_kind(kind: str) -> None:

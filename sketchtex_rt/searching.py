@@ -13,7 +13,7 @@ from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.arrays import Floats
 from sketchtex_rt.model.model import Model
-from sketchtex_rt.query import ANGLES, Kind, Part, Query, check_kind, parts_of, prepare
+from sketchtex_rt.query import ANGLES, Kind, Part, Prepared, Query, check_kind, parts_of, prepare
 from sketchtex_rt.threads import stream_map
 
 MAX_K = 100_000
@@ -30,6 +30,8 @@ class SearchOptions:
     any_angle: bool = False  # also try the query turned
     min_score: float | None = None
     path: str | None = None  # only this subfolder, or paths that match this shell pattern
+    tags: str | Sequence[str] = ()  # only items that have all of these
+    grouped: bool = True  # one hit for the maps of a material, and for exact copies
 
     def __post_init__(self) -> None:
         if not isinstance(self.k, numbers.Integral) or not 1 <= self.k <= MAX_K:
@@ -55,6 +57,13 @@ def _signature_of(colour: str) -> Floats:
     return _core.colour_signature(np.array([[rgb]], np.uint8))
 
 
+@dataclass(frozen=True)
+class Encoded:
+    vectors: Floats  # [angles, dimension]
+    is_sketch: bool  # what its first part was taken for
+    drawn: bool  # all sketches: SimNet has learnt what a sketch's cosines mean, and only those
+
+
 class Searcher:
     def __init__(
         self, model: Model, gallery: _core.Gallery, find_content: Callable[[bytes], int | None]
@@ -65,6 +74,9 @@ class Searcher:
     def search(
         self, queries: Sequence[Query], options: SearchOptions, among: Sequence[int] | None
     ) -> list[list[_core.Hit]]:
+        return self.find(self.encode(queries, options), options, among, options.k)
+
+    def encode(self, queries: Sequence[Query], options: SearchOptions) -> list[Encoded]:
         colour = None if options.colour is None else _signature_of(options.colour)
         prepared = self.prepare(queries, options)
         vectors = self.vectors(prepared, options.angles)
@@ -74,27 +86,42 @@ class Searcher:
             raise SketchtexError("The parts of the query cancel out; change their weights.")
         if colour is not None:
             vectors[..., -len(colour) :] = colour
-        # SimNet has learnt what a sketch's cosines mean, and only those.
-        drawn = [all(part.is_sketch and part.weight >= 0 for part in parts) for parts in prepared]
+        return [
+            Encoded(own, parts[0].is_sketch, all(p.is_sketch and p.weight >= 0 for p in parts))
+            for parts, own in zip(prepared, vectors, strict=True)
+        ]
+
+    def find(
+        self,
+        queries: Sequence[Encoded],
+        options: SearchOptions,
+        among: Sequence[int] | None,
+        k: int,
+    ) -> list[list[_core.Hit]]:
+        """The k best for each query; more than `options.k`, if they will be collapsed by group."""
         results: list[list[_core.Hit]] = [[] for _ in queries]
-        for is_sketch in set(drawn):
-            chosen = [i for i, flag in enumerate(drawn) if flag == is_sketch]
+        for drawn in {query.drawn for query in queries}:
+            chosen = [i for i, query in enumerate(queries) if query.drawn == drawn]
+            vectors = [queries[i].vectors for i in chosen]
             codes = self.model.layout.quantise(
-                vectors if len(chosen) == len(drawn) else vectors[chosen]
+                vectors[0] if len(chosen) == 1 else np.stack(vectors)
             )
-            for i, hits in zip(chosen, self.rank(*codes, is_sketch, options, among), strict=True):
+            for i, hits in zip(chosen, self.rank(*codes, drawn, options, among, k), strict=True):
                 results[i] = hits
         return results
 
     def prepare(self, queries: Sequence[Query], options: SearchOptions) -> list[list[Part]]:
         def prepare_one(query: Query) -> list[Part]:
+            if isinstance(query, Prepared):
+                return query.parts
             preparation = self.model.manifest.preparation
             return [
                 prepare(like, preparation, options.any_angle, self._find_content)
                 for like in parts_of(query, options.kind)
             ]
 
-        return list((stream_map if len(queries) > 1 else map)(prepare_one, queries))
+        to_decode = sum(not isinstance(query, Prepared) for query in queries)
+        return list((stream_map if to_decode > 1 else map)(prepare_one, queries))
 
     def vectors(self, prepared: Sequence[Sequence[Part]], angles: int) -> Floats:
         """[queries, angles, dimension]."""
@@ -127,6 +154,7 @@ class Searcher:
         is_sketch: bool,
         options: SearchOptions,
         among: Sequence[int] | None = None,
+        k: int | None = None,
     ) -> list[list[_core.Hit]]:
         """Searches with queries that are already codes."""
         scoring = self.model.manifest.scoring
@@ -136,7 +164,7 @@ class Searcher:
             scoring.sketch_weights if is_sketch else scoring.photo_weights,
             simnet=self.model.simnet if is_sketch else None,
             colour_share=0 if options.colour is None else _COLOUR_SHARE,
-            k=options.k,
+            k=k or options.k,
             exact=options.exact,
             shortlist_factor=scoring.shortlist_factor,
             among=among,
