@@ -27,6 +27,12 @@ from sketchtex_rt.sheet import (
 MAX_HITS = 50
 
 
+def query_angles(index: Index, query: Query, kind: Kind, any_angle: bool) -> Floats:
+    """[angles, dimension]: the query's vector at each angle that a search tries."""
+    searcher, options = index.searcher, SearchOptions(kind=kind, any_angle=any_angle)
+    return searcher.vectors(searcher.prepare([query], options), options.angles)[0]
+
+
 def cosine_maps(index: Index, query_vector: Floats, hit: Hit) -> list[Floats]:
     """For each layer, [height, width]: the cosines whose mean is that layer's similarity."""
     stored, maps = index.searcher.gallery.vector(hit.id, hit.box), []
@@ -66,9 +72,8 @@ def explain(
     index: Index, query: Query, hits: Sequence[Hit], kind: Kind = "auto", any_angle: bool = False
 ) -> Image.Image:
     """A row for each of the first 50 hits. Pass the `kind` and `any_angle` of the search."""
-    layers, searcher, hits = index.model.manifest.layers, index.searcher, hits[:MAX_HITS]
-    options = SearchOptions(kind=kind, any_angle=any_angle)
-    angles = searcher.vectors(searcher.prepare([query], options), options.angles)[0]
+    layers, hits = index.model.manifest.layers, hits[:MAX_HITS]
+    angles = query_angles(index, query, kind, any_angle)
     spatial = [number for number, layer in enumerate(layers) if layer.positions > 1]
     across, down = TILE + GAP, TILE + CAPTION + GAP
     size = (GAP + (3 + len(spatial)) * across, GAP + max(1, len(hits)) * down)

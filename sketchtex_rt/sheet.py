@@ -1,5 +1,6 @@
 """Contact sheets: each query beside its hits."""
 
+import io
 import os
 from collections.abc import Sequence
 
@@ -18,7 +19,7 @@ GAP = 10
 CAPTION = 20
 PAPER, INK, FAINT, ACCENT = "#f6f5f2", "#22211f", "#d9d6cf", "#e4572e"
 MAX_TILES = 2000
-_COLUMNS = 10
+_NOTEBOOK_HITS = 40
 _FONT = ImageFont.load_default(12)
 
 
@@ -65,11 +66,11 @@ def query_tile(query: Query, side: int = TILE) -> tuple[Image.Image, str]:
     return tile, os.path.basename(source) if isinstance(source, str | os.PathLike) else "query"  # noqa: PTH119
 
 
-def contact_sheet(results: Sequence[tuple[Query, Sequence[Hit]]]) -> Image.Image:
-    """One picture of (query, hits) pairs."""
+def contact_sheet(results: Sequence[tuple[Query, Sequence[Hit]]], columns: int = 10) -> Image.Image:
+    """One picture of (query, hits) pairs, with up to `columns` hits in a row."""
     if sum(len(hits) + 1 for _, hits in results) > MAX_TILES:
         raise SketchtexError(f"A sheet holds at most {MAX_TILES:,} pictures; ask for fewer hits.")
-    columns = min(_COLUMNS, max((len(hits) for _, hits in results), default=0)) or 1
+    columns = max(1, min(columns, max((len(hits) for _, hits in results), default=0)))
     heights = [max(1, -(-len(hits) // columns)) for _, hits in results]
     across, down = TILE + GAP, TILE + CAPTION + GAP
     sheet = Image.new("RGB", (2 * GAP + (columns + 1) * across, GAP + sum(heights) * down), PAPER)
@@ -86,3 +87,10 @@ def contact_sheet(results: Sequence[tuple[Query, Sequence[Hit]]]) -> Image.Image
             place(tile, f"{hit.score:.2f}  {hit.path.name}", x, y)
         top += height * down
     return sheet
+
+
+def notebook_png(query: Query, hits: Sequence[Hit]) -> bytes:
+    """What a notebook shows for a result: its best hits, at the width of a cell."""
+    file = io.BytesIO()
+    contact_sheet([(query, hits[:_NOTEBOOK_HITS])], columns=5).save(file, "PNG")
+    return file.getvalue()
