@@ -73,14 +73,15 @@ def evaluate(
         raise SketchtexError(
             f"No class in {sketches} names a folder of the gallery; map them with --relevant."
         )
-    depth = min(len(class_of), MAX_K)
+    depth = min(len(index), MAX_K)
     step = max(1, _HITS_AT_ONCE // depth)
     rows = []
     for first in range(0, len(asked), step):
         paths, labels = zip(*asked[first : first + step], strict=True)
-        for label, hits in zip(labels, index.search_batch(paths, depth, kind=kind), strict=True):
+        found = index.search_batch(paths, depth, kind=kind, grouped=False)
+        for label, hits in zip(labels, found, strict=True):
             wanted = answers(label)
-            rows.append(np.array([class_of[hit.id] in wanted for hit in hits]))
+            rows.append(np.array([class_of.get(hit.id) in wanted for hit in hits]))
     flags, classes = np.stack(rows), np.array([label for _, label in asked])
     counts = np.array([sum(sizes[name] for name in answers(label)) for label in classes])
     return Evaluation(

@@ -8,7 +8,6 @@ from PIL import Image, ImageDraw, ImageOps
 from sketchtex_rt import _core
 from sketchtex_rt.arrays import Floats
 from sketchtex_rt.hits import Hit
-from sketchtex_rt.image.decode import decode
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.query import ANGLES, Kind, Query
 from sketchtex_rt.searching import SearchOptions
@@ -47,7 +46,7 @@ def cosine_maps(index: Index, query_vector: Floats, hit: Hit) -> list[Floats]:
 def _heat(hit: Hit, cosines: Floats) -> Image.Image:
     """The region that was encoded, in grey, glowing where the cosine is high."""
     try:
-        pixels = decode(hit.path, 4 * TILE)
+        pixels = hit.picture(4 * TILE)
         edges = np.multiply(hit.box, pixels.shape[1::-1] * 2).tolist()
         ground = ImageOps.grayscale(Image.fromarray(_core.encoder_input(pixels, edges, TILE)))
     except _core.SketchtexError:
@@ -82,7 +81,7 @@ def explain(
         maps = cosine_maps(index, angles[round(hit.angle * ANGLES / 360)], hit)
         tiles = [
             asked,
-            (thumbnail(hit), f"{hit.score:.2f}  {hit.path.name}"),
+            (thumbnail(hit), f"{hit.score:.2f}  {hit.name}"),
             (_bars([layer.name for layer in layers], hit.layers), ""),
             *((_heat(hit, maps[number]), layers[number].name) for number in spatial),
         ]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageFont
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.hits import Hit
+from sketchtex_rt.hits import Hit, Item
 from sketchtex_rt.image.decode import decode
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.model.manifest import Preparation
@@ -29,7 +29,7 @@ def thumbnail(source: Source, side: int = TILE) -> Image.Image:
         views = prepare(Like(source), Preparation(side, 1.5)).angles[0]
         return Image.fromarray(views[0].pixels)
     try:
-        pixels = decode(source.path if isinstance(source, Hit) else source, 2 * side)
+        pixels = source.picture(2 * side) if isinstance(source, Item) else decode(source, 2 * side)
     except SketchtexError:
         return Image.new("RGB", (side, side), FAINT)
     if not isinstance(source, Hit):
@@ -84,7 +84,7 @@ def contact_sheet(results: Sequence[tuple[Query, Sequence[Hit]]], columns: int =
         place(*query_tile(query), GAP, top)
         for rank, (hit, tile) in enumerate(zip(hits, stream_map(thumbnail, hits), strict=True)):
             x, y = 2 * GAP + (1 + rank % columns) * across, top + rank // columns * down
-            place(tile, f"{hit.score:.2f}  {hit.path.name}", x, y)
+            place(tile, f"{hit.score:.2f}  {hit.name}", x, y)
         top += height * down
     return sheet
 

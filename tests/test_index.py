@@ -157,9 +157,11 @@ def test_damage_is_a_clear_error(own_library, part, harm):
     assert done(own_library, rebuild=True) == (42, 42, 0)
 
 
-def test_a_reader_is_told_of_a_rebuild(own_library, zigzag):
+def test_a_reader_follows_a_rebuild_unless_its_codes_change(own_library, zigzag):
     reader = Index.open(own_library)
     done(own_library, rebuild=True)
+    assert len(reader.search(zigzag, k=99)) == 42
+    Index.create(own_library, scales=2, rebuild=True)
     with pytest.raises(SketchtexError, match="open it again"):
         reader.search(zigzag)
 
@@ -167,7 +169,7 @@ def test_a_reader_is_told_of_a_rebuild(own_library, zigzag):
 def test_a_newer_index_is_refused_with_both_versions(own_library):
     with closing(sqlite3.connect(own_library / ".sketchtex/catalogue.sqlite")) as sql:
         sql.execute("PRAGMA user_version = 7")
-    with pytest.raises(SketchtexError, match="format 7, and this release reads 1"):
+    with pytest.raises(SketchtexError, match="format 7, and this release reads 1 to 2"):
         Index.open(own_library)
 
 

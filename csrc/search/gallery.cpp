@@ -1,6 +1,7 @@
 #include "sketchtex/gallery.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "search/segment_format.h"
@@ -51,11 +52,14 @@ std::vector<float> Gallery::vector(std::size_t row) const {
 }
 
 std::size_t Gallery::row_of(std::int64_t id, const std::optional<Box>& box) const {
+  // A box may have been through JSON, which holds four places of it.
+  const auto near = [](float a, float b) { return std::abs(a - b) <= 1e-4f; };
   for (std::size_t s = 0; s < segments_.size(); ++s) {
     const auto ids = segments_[s]->ids();
     for (std::size_t row = 0; row < ids.size(); ++row) {
       if (ids[row] != id || !live_[first_rows_[s] + row]) continue;
-      if (!box || *box == segments_[s]->box(row)) return first_rows_[s] + row;
+      if (!box || std::ranges::equal(*box, segments_[s]->box(row), near))
+        return first_rows_[s] + row;
     }
   }
   throw Error("Image " + std::to_string(id) + " has changed or left the index; search again.");

@@ -1,7 +1,6 @@
 """`sketchtex index`."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,7 +28,9 @@ def build(folder: Path, place: Path | None = None, **options: Any) -> "Index":
 
 
 def update_command(opened: "Index") -> str:
-    return shlex.join(["sketchtex", "index", str(opened.folder), "--index", str(opened.directory)])
+    from sketchtex_rt.index import directory
+
+    return directory.update_command(opened.directory, opened.folder)
 
 
 def open_or_build(place: Path, model: str | None, device: str) -> "Index":

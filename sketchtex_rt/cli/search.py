@@ -19,7 +19,8 @@ from sketchtex_rt.cli.console import (
     show,
 )
 from sketchtex_rt.cli.library import open_or_build, update_command
-from sketchtex_rt.hits import Hit, shown_path
+from sketchtex_rt.hits import Hit
+from sketchtex_rt.inline import show_inline
 
 if TYPE_CHECKING:
     from sketchtex_rt.query import Kind, Like
@@ -57,7 +58,7 @@ def _example(text: str, sign: float) -> "Like":
 def show_hits(hits: list[Hit]) -> None:
     show("rank  score  path")
     for rank, hit in enumerate(hits, 1):
-        show(f"{rank:4}  {hit.score:.3f}  {shown_path(hit.path)}")
+        show(f"{rank:4}  {hit.score:.3f}  {hit.label}")
 
 
 def search(
@@ -129,9 +130,10 @@ def search(
         if len(queries) > 1:
             show(f"{query}:")
         show_hits(hits)
+        show_inline(hits.query, hits)
     if not any(results):
         say("No image scored that much." if len(index) else "The index is empty.")
-    if not all(hit.path.exists() for hits in results for hit in hits):
+    if not all(hit.path.exists() for hits in results for hit in hits if hit.path):
         say(f"Some hits are no longer there; to update the index, run: {update_command(index)}")
     if sheet:
         from sketchtex_rt import contact_sheet

@@ -2,11 +2,13 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pillow_heif
+import PIL
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sketchtex_rt import _core
@@ -15,6 +17,8 @@ from sketchtex_rt.arrays import Pixels
 
 ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
+# Files that were skipped are tried again when this changes. Raise the number with a new format.
+DECODERS = f"1, Pillow {PIL.__version__}"
 MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 2_000_000_000
 SUFFIXES = frozenset(
@@ -22,9 +26,9 @@ SUFFIXES = frozenset(
     " .png .pnm .ppm .psd .svg .tga .tif .tiff .webp".split()
 )
 # Pillow's other formats include EPS, which it hands to Ghostscript to run.
-_FORMATS = "JPEG PNG WEBP TIFF BMP GIF AVIF HEIF JPEG2000 PSD DDS PPM TGA".split()
+_FORMATS = "JPEG PNG WEBP TIFF BMP GIF AVIF JPEG2000 PSD DDS PPM TGA".split()
+_ORIENTATION = 0x0112
 
-pillow_heif.register_heif_opener(thumbnails=False)
 Image.preinit()
 # Pillow's own limit refuses a 16,384-pixel square, which is a usual size for a texture.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -63,14 +67,34 @@ def decode(source: ImageSource, least_side: int, name: str = "the image") -> Pix
         raise SketchtexError(
             f"An image must be a path, bytes, an array or a PIL image, not {type(source).__name__}."
         )
-    try:
+    with _explained(name):
         if isinstance(source, bytes):
-            image = _open(source, least_side)
+            image = _open(io.BytesIO(source))
+            image.draft(None, (least_side, least_side))
+            ImageOps.exif_transpose(image, in_place=True)
         elif isinstance(source, np.ndarray):
             image = _from_array(source)
         else:
             image = ImageOps.exif_transpose(source)
         return _to_pixels(image, least_side)
+
+
+def image_size(source: bytes | Path, name: str = "the image") -> tuple[int, int]:
+    """The upright width and height, from the header alone."""
+    with (
+        _explained(name),
+        io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
+    ):
+        image = _open(file)
+        # Pillow turns a TIFF's size itself, and would decode a PNG to look for late EXIF data.
+        turned = "exif" in image.info and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+        return (image.height, image.width) if turned else image.size
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
     except UnreadableImageError as error:
         raise UnreadableImageError(error.reason, name) from None
     except UnidentifiedImageError:
@@ -81,21 +105,26 @@ def decode(source: ImageSource, least_side: int, name: str = "the image") -> Pix
         raise UnreadableImageError(" ".join(str(error).split()).rstrip("."), name) from error
 
 
-def _open(content: bytes, least_side: int) -> Image.Image:
-    if not content:
+def _open(file: BinaryIO) -> Image.Image:
+    start = file.read(1024)
+    file.seek(0)
+    if not start:
         raise UnreadableImageError("the file is empty")
-    file: BinaryIO = io.BytesIO(content)
-    if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         from sketchtex_rt.image.svg import render_svg
 
-        file = io.BytesIO(render_svg(content))
-    image = Image.open(file, formats=_FORMATS)
+        file = io.BytesIO(render_svg(file.read()))
+    formats = _FORMATS
+    if start[4:8] == b"ftyp":
+        import pillow_heif
+
+        pillow_heif.register_heif_opener(thumbnails=False)
+        formats = ["AVIF", "HEIF"]
+    image = Image.open(file, formats=formats)
     if image.width * image.height > MAX_PIXELS:
         raise UnreadableImageError(
             f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels"
         )
-    image.draft(None, (least_side, least_side))
-    ImageOps.exif_transpose(image, in_place=True)
     return image
 
 

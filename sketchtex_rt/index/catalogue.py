@@ -1,60 +1,54 @@
-"""The SQLite catalogue: which images an index holds, and which segments count."""
+"""The catalogue: which images an index holds, and which segments count."""
 
 import json
 import os
-import sqlite3
-import threading
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.hits import Item
+from sketchtex_rt.index.database import CATALOGUE, Database
+from sketchtex_rt.index.errors import damaged
 from sketchtex_rt.index.folder import Stamp
+from sketchtex_rt.index.groups import regroup
+from sketchtex_rt.index.materials import parse
 
-FORMAT_VERSION = 1
-CATALOGUE = "catalogue.sqlite"
-_APPLICATION_ID = int.from_bytes(b"SKTX")
-# The default rollback journal, since WAL does not work on network drives.
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE state (settings TEXT NOT NULL, version TEXT NOT NULL);
-CREATE TABLE segments (
-    file TEXT PRIMARY KEY, items INTEGER NOT NULL,
-    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, sha256 TEXT NOT NULL);
-CREATE TABLE items (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB NOT NULL UNIQUE,
-    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, sha256 BLOB NOT NULL,
-    segment TEXT NOT NULL);
-CREATE INDEX items_by_content ON items (sha256);
-CREATE TABLE dead (segment TEXT NOT NULL, id INTEGER NOT NULL, PRIMARY KEY (segment, id));
-"""
+AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True)
 class Settings:
-    folder: str  # absolute
+    folder: str  # absolute; empty if the index has none
     folder_from_index: str  # for when both have moved together
     model: str  # a shipped model's name, or the folder that the copy came from
     model_fingerprint: str
     scales: int
     complete: bool = False  # the last update ran to its end
+    model_folder: str = "model"  # the copy, within the index
+    decoders: str = ""  # the versions that could not read the skipped files
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def encodes_like(self, other: "Settings") -> bool:
+        return (self.model_folder, self.scales) == (other.model_folder, other.scales)
 
 
-class Item(NamedTuple):
+class Entry(NamedTuple):
+    """What is known of an indexed file."""
+
     id: int
     stamp: Stamp
     sha256: bytes
+    side: int  # the longer one, in pixels; 0 if format 1 stored the file
 
 
 class SegmentRecord(NamedTuple):
     file: str
     items: int
-    stamp: Stamp
+    size: int
+    modified_ns: int
     sha256: str
     dead_ids: Sequence[int] = ()
 
@@ -63,152 +57,174 @@ class SegmentRecord(NamedTuple):
         return self.items - len(self.dead_ids)
 
 
-def damaged(index: Path, reason: object) -> SketchtexError:
-    return SketchtexError(
-        f"The index in {index} is damaged ({reason}); build it again with: "
-        f"sketchtex index FOLDER --index {index} --rebuild"
-    )
-
-
-class Catalogue:
-    """All other methods must be called within `reading` or `writing`."""
-
-    def __init__(self, index: Path, settings: Settings | None = None) -> None:
-        """Given `settings`, it makes a new catalogue, which appears whole or not at all."""
-        self.index = index
-        self._lock = threading.RLock()
-        self._path = path = index.resolve() / CATALOGUE
-        with self._clear_errors():
-            if settings:
-                draft = path.with_suffix(".new")
-                for leftover in index.glob(f"{draft.name}*"):
-                    leftover.unlink()
-                new = sqlite3.connect(draft)
-                new.executescript(_SCHEMA)
-                new.execute("INSERT INTO state VALUES (?, '')", [json.dumps(asdict(settings))])
-                new.commit()
-                new.close()
-                draft.replace(path)
-            self._sql = sqlite3.connect(
-                f"{path.as_uri()}?mode=rw",
-                60,
-                isolation_level=None,
-                check_same_thread=False,
-                uri=True,
-            )
-            self._opened = path.stat()
-            if self._value("PRAGMA application_id") != _APPLICATION_ID:
-                raise damaged(index, f"{CATALOGUE} is not a catalogue")
-            if (version := self._value("PRAGMA user_version")) != FORMAT_VERSION:
-                raise SketchtexError(
-                    f"The index in {index} has format {version}, and this release reads "
-                    f"{FORMAT_VERSION}; upgrade sketchtex."
-                )
-
-    def close(self) -> None:
-        with self._lock:
-            self._sql.close()
-
-    @contextmanager
-    def _clear_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.ProgrammingError as error:
-            raise SketchtexError(f"The index in {self.index} has been closed.") from error
-        except sqlite3.OperationalError as error:
-            raise SketchtexError(f"Cannot use the index in {self.index}: {error}.") from error
-        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
-            raise damaged(self.index, error) from error
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Holds one state still: no writer can commit, so no segment can be deleted."""
-        with self._lock, self._clear_errors(), self._sql:
-            self._sql.execute("BEGIN")
-            yield
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self._lock, self._clear_errors(), self._sql:
-            self._sql.execute("BEGIN IMMEDIATE")
-            yield
-            self._sql.execute("UPDATE state SET version = ?", [uuid.uuid4().hex])
-
-    def _value(self, query: str, *parameters: object) -> int | str | None:
-        row = self._sql.execute(query, parameters).fetchone()
-        return row[0] if row else None
-
-    def version(self) -> str:
-        """Changes with every commit."""
-        if not self._path.exists() or not os.path.samestat(self._opened, self._path.stat()):
-            raise SketchtexError(f"The index in {self.index} was rebuilt or moved; open it again.")
-        return str(self._value("SELECT version FROM state"))
+class Catalogue(Database):
+    def __init__(self, index: Path) -> None:
+        super().__init__(index)
+        # Groups are worked out again around these contents and families.
+        self._touched: set[tuple[bytes, int | None]] = set()
 
     def settings(self) -> Settings:
-        return Settings(**json.loads(str(self._value("SELECT settings FROM state"))))
+        try:
+            return Settings(**json.loads(self.value("SELECT settings FROM state")))
+        except (TypeError, ValueError) as error:
+            raise damaged(self.index, "its settings cannot be read") from error
 
     def set_settings(self, settings: Settings) -> None:
-        self._sql.execute("UPDATE state SET settings = ?", [json.dumps(asdict(settings))])
+        self.sql.execute(
+            "UPDATE state SET settings = ?1 WHERE settings != ?1", [settings.to_json()]
+        )
 
     def segments(self) -> list[SegmentRecord]:
         dead: dict[str, list[int]] = {}
-        for segment, item_id in self._sql.execute("SELECT segment, id FROM dead"):
+        for segment, item_id in self.sql.execute("SELECT segment, id FROM dead"):
             dead.setdefault(segment, []).append(item_id)
-        rows = self._sql.execute("SELECT * FROM segments ORDER BY rowid")
-        return [
-            SegmentRecord(file, items, Stamp(size, modified), sha256, dead.get(file, ()))
-            for file, items, size, modified, sha256 in rows
-        ]
-
-    def items(self) -> dict[str, Item]:
-        rows = self._sql.execute("SELECT name, id, size, modified_ns, sha256 FROM items")
-        return {
-            os.fsdecode(name): Item(item_id, Stamp(size, modified), sha256)
-            for name, item_id, size, modified, sha256 in rows
-        }
-
-    def names(self, ids: Iterable[int]) -> dict[int, str]:
-        query = "SELECT id, name FROM items WHERE id IN (SELECT value FROM json_each(?))"
-        rows = self._sql.execute(query, [json.dumps(list(ids))])
-        return {item_id: os.fsdecode(name) for item_id, name in rows}
-
-    def id_of_content(self, sha256: bytes) -> int | None:
-        found = self._value("SELECT min(id) FROM items WHERE sha256 = ?", sha256)
-        return None if found is None else int(found)
-
-    def put_item(self, name: str, stamp: Stamp, sha256: bytes, segment: str) -> int:
-        """A name that is already there keeps its id, and its old rows die."""
-        key = os.fsencode(name)
-        self._sql.execute("INSERT INTO dead SELECT segment, id FROM items WHERE name = ?", [key])
-        query = """
-            INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
-                size = excluded.size, modified_ns = excluded.modified_ns,
-                sha256 = excluded.sha256, segment = excluded.segment"""
-        self._sql.execute(query, [key, *stamp, sha256, segment])
-        return int(self._value("SELECT id FROM items WHERE name = ?", key) or 0)
-
-    def restamp_item(self, item_id: int, name: str, stamp: Stamp) -> None:
-        query = "UPDATE items SET name = ?, size = ?, modified_ns = ? WHERE id = ?"
-        self._sql.execute(query, [os.fsencode(name), *stamp, item_id])
-
-    def remove_item(self, item_id: int) -> None:
-        self._sql.execute("INSERT INTO dead SELECT segment, id FROM items WHERE id = ?", [item_id])
-        self._sql.execute("DELETE FROM items WHERE id = ?", [item_id])
+        rows = self.sql.execute("SELECT * FROM segments ORDER BY rowid")
+        return [SegmentRecord._make((*row, dead.get(row[0], ()))) for row in rows]
 
     def put_segment(self, record: SegmentRecord) -> None:
         query = """
             INSERT INTO segments VALUES (?, ?, ?, ?, ?)
             ON CONFLICT (file) DO UPDATE SET modified_ns = excluded.modified_ns"""
-        self._sql.execute(query, [record.file, record.items, *record.stamp, record.sha256])
+        self.sql.execute(query, record[:5])
 
     def replace_segments(self, old: Sequence[str], new: SegmentRecord | None) -> None:
         """`new` holds the live items of all of `old`, if they have any."""
-        among = "IN (SELECT value FROM json_each(?))"
         files = json.dumps(list(old))
         if new:
             self.put_segment(new)
-            self._sql.execute(
-                f"UPDATE items SET segment = ? WHERE segment {among}", [new.file, files]
+            query = f"UPDATE items SET segment = ? WHERE segment {AMONG}"
+            self.sql.execute(query, [new.file, files])
+        self.sql.execute(f"DELETE FROM dead WHERE segment {AMONG}", [files])
+        self.sql.execute(f"DELETE FROM segments WHERE file {AMONG}", [files])
+
+    def move_items(self, ids: Sequence[int], segment: str) -> None:
+        query = f"UPDATE items SET segment = ? WHERE id {AMONG}"
+        self.sql.execute(query, [segment, json.dumps(ids)])
+
+    def faults(self) -> list[str]:
+        """Reads every page, and checks each table against its indexes."""
+        found = [line for (line,) in self.sql.execute("PRAGMA main.integrity_check(5)")]
+        return [f"{CATALOGUE}: {' '.join(line.split())}" for line in found if line != "ok"]
+
+    def files(self) -> dict[str, Entry]:
+        query = """
+            SELECT name, id, size, modified_ns, changed_ns, sha256, side FROM items
+            WHERE key IS NULL ORDER BY id"""
+        return {
+            os.fsdecode(name): Entry(item_id, Stamp(size, modified, changed), sha256, side)
+            for name, item_id, size, modified, changed, sha256, side in self.sql.execute(query)
+        }
+
+    def items(self, ids: Iterable[int], folder: Path | None) -> dict[int, Item]:
+        """Those that exist."""
+        query = f"""
+            SELECT id, name, key, sha256, coalesce(group_id, id),
+                CASE WHEN group_id IS NULL THEN 1 ELSE
+                    (SELECT count(*) FROM items WHERE group_id = own.group_id) END,
+                CASE WHEN key IS NOT NULL THEN
+                    (SELECT json_group_array(tag) FROM tags WHERE id = own.id) END
+            FROM items AS own WHERE id {AMONG}"""
+        rows = self.sql.execute(query, [json.dumps(list(ids))])
+        return {
+            item_id: Item(
+                item_id,
+                folder / os.fsdecode(name) if folder and key is None else None,
+                key=key,
+                tags=tuple(sorted(json.loads(tags))) if tags else (),
+                sha256=sha256.hex(),
+                group=group,
+                group_size=group_size,
+                index=self.absolute,
             )
-        self._sql.execute(f"DELETE FROM dead WHERE segment {among}", [files])
-        self._sql.execute(f"DELETE FROM segments WHERE file {among}", [files])
+            for item_id, name, key, sha256, group, group_size, tags in rows
+        }
+
+    def groups(self, ids: Iterable[int]) -> dict[int, int]:
+        """For those that are not alone."""
+        query = f"SELECT id, group_id FROM items WHERE id {AMONG} AND +group_id IS NOT NULL"
+        return dict(self.sql.execute(query, [json.dumps(list(ids))]))
+
+    def ids(self, condition: str = "true", *parameters: object) -> list[int]:
+        query = f"SELECT id FROM items WHERE {condition} ORDER BY id"
+        return [item_id for (item_id,) in self.sql.execute(query, parameters)]
+
+    def ids_with_tags(self, tags: Sequence[str]) -> list[int]:
+        """`tags` are distinct."""
+        query = f"SELECT id FROM tags WHERE tag {AMONG} GROUP BY id HAVING count(*) = ?"
+        return [item_id for (item_id,) in self.sql.execute(query, [json.dumps(tags), len(tags)])]
+
+    def id_of_key(self, key: str) -> int | None:
+        return self.value("SELECT id FROM items WHERE key = ?", key)
+
+    def picture(self, item_id: int) -> bytes | None:
+        return self.value("SELECT content FROM pictures WHERE id = ?", item_id)
+
+    def put_file(self, name: str, stamp: Stamp, sha256: bytes, side: int, segment: str) -> int:
+        family = parse(name, side).family
+        return self._put("name", os.fsencode(name), stamp, sha256, side, family, segment)
+
+    def put_added(
+        self, key: str, tags: Sequence[str], sha256: bytes, picture: bytes, segment: str
+    ) -> int:
+        item_id = self._put("key", key, Stamp(0, 0, 0), sha256, 0, None, segment)
+        self.sql.execute("REPLACE INTO pictures VALUES (?, ?)", [item_id, picture])
+        self.sql.execute("DELETE FROM tags WHERE id = ?", [item_id])
+        self.sql.executemany("INSERT INTO tags VALUES (?, ?)", [(tag, item_id) for tag in tags])
+        return item_id
+
+    def _put(
+        self,
+        column: str,
+        label: bytes | str,
+        stamp: Stamp,
+        sha256: bytes,
+        side: int,
+        family: int | None,
+        segment: str,
+    ) -> int:
+        """A name or key that is already there keeps its id, and its old rows die."""
+        item_id = self.value(f"SELECT id FROM items WHERE {column} = ?", label)
+        if item_id is not None:
+            self._drop(item_id)
+        self._touched.add((sha256, family))
+        query = f"""
+            INSERT INTO items (id, {column}, size, modified_ns, changed_ns, sha256, side, family,
+                segment) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        row = [item_id, label, *stamp, sha256, side, family, segment]
+        return self.sql.execute(query, row).lastrowid or 0
+
+    def restamp_files(self, entries: dict[str, Entry]) -> None:
+        """Gives items these names, which they may take from each other."""
+        self.sql.executemany(
+            "UPDATE items SET name = NULL WHERE id = ? AND name != ?",
+            [(entry.id, os.fsencode(name)) for name, entry in entries.items()],
+        )
+        query = """
+            UPDATE items SET name = ?, size = ?, modified_ns = ?, changed_ns = ?, side = ?,
+                family = ? WHERE id = ?"""
+        for name, (item_id, stamp, sha256, side) in entries.items():
+            self._touch(item_id)
+            self._touched.add((sha256, family := parse(name, side).family))
+            self.sql.execute(query, [os.fsencode(name), *stamp, side, family, item_id])
+
+    def remove_item(self, item_id: int) -> None:
+        self._drop(item_id)
+        self.sql.execute("DELETE FROM pictures WHERE id = ?", [item_id])
+        self.sql.execute("DELETE FROM tags WHERE id = ?", [item_id])
+
+    def _drop(self, item_id: int) -> None:
+        self._touch(item_id)
+        self.sql.execute("INSERT INTO dead SELECT segment, id FROM items WHERE id = ?", [item_id])
+        self.sql.execute("DELETE FROM items WHERE id = ?", [item_id])
+
+    def _touch(self, item_id: int) -> None:
+        self._touched.update(
+            self.sql.execute("SELECT sha256, family FROM items WHERE id = ?", [item_id])
+        )
+
+    def before_commit(self) -> None:
+        touched, self._touched = self._touched, set()
+        regroup(self.sql, touched)
+
+    def after_migration(self) -> None:
+        self.restamp_files(self.files())

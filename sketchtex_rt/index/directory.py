@@ -1,25 +1,25 @@
-"""An index's directory: finding it, making it, and checking that it suits a request."""
+"""An index's directory: finding it, locking it, and checking that it suits a request."""
 
 import logging
 import os
 import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.files import flush_to_disk
-from sketchtex_rt.index.catalogue import CATALOGUE, Catalogue, Settings, damaged
-from sketchtex_rt.index.folder import Listing
+from sketchtex_rt.index.catalogue import Catalogue, Settings
+from sketchtex_rt.index.database import CATALOGUE
+from sketchtex_rt.index.errors import damaged, unwritable
+from sketchtex_rt.index.folder import list_folder
 from sketchtex_rt.index.segments import SEGMENTS
-from sketchtex_rt.model.locate import DEFAULT_MODEL, locate, shipped_names
-from sketchtex_rt.model.manifest import MANIFEST, Manifest, fingerprint, model_files
+from sketchtex_rt.model.locate import locate, shipped_names
+from sketchtex_rt.model.manifest import fingerprint
 from sketchtex_rt.model.model import Model
 
+Place = str | os.PathLike[str]
 HIDDEN_INDEX = ".sketchtex"
-_MODEL = "model"
 _LOCK = "sketchtex.lock"  # It also marks the directory as ours.
 
 _log = logging.getLogger("sketchtex")
@@ -30,9 +30,27 @@ def find_index(place: Path) -> Path | None:
     return next((p for p in (place, place / HIDDEN_INDEX) if (p / CATALOGUE).is_file()), None)
 
 
+def require_index(place: Path) -> Path:
+    if (found := find_index(place)) is None:
+        problem = "has no index" if place.exists() else "does not exist"
+        raise SketchtexError(f"{place} {problem}; make an index with: sketchtex index FOLDER")
+    return found
+
+
+def place_for(index: Place | None, folder: Place | None) -> Path:
+    if index is not None:
+        return (folder is None and find_index(Path(index))) or Path(index)
+    if folder is None:
+        raise SketchtexError("Name a folder of images, or a directory for the index.")
+    return Path(folder, HIDDEN_INDEX)
+
+
 @contextmanager
-def writer_lock(index: Path) -> Iterator[None]:
-    """Makes the directory if need be. The system frees the lock if its holder dies."""
+def update_lock(index: Path) -> Iterator[None]:
+    """Held while a folder is indexed, or an index is made. It makes the directory if need be.
+
+    The system frees the lock if its holder dies.
+    """
     from filelock import FileLock, Timeout
 
     try:
@@ -49,51 +67,49 @@ def writer_lock(index: Path) -> Iterator[None]:
         except Timeout:
             _log.warning("Waiting for another process that is updating %s.", index)
             lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
     except OSError as error:
-        raise SketchtexError(
-            f"Cannot write the index in {index}: {error.strerror}; put it elsewhere with --index."
-        ) from error
+        raise unwritable(index, error.strerror) from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
-def create(index: Path, folder: Path, model: Model, model_name: str, scales: int) -> None:
-    """Replaces whatever index is there with an empty one that has its own copy of the model."""
-    graphs = {path.name: path.read_bytes() for path in model_files(model.folder)}
-    for path in sorted(index.glob(f"{CATALOGUE}*")):
-        path.unlink()
-    for part in (index / SEGMENTS, index / _MODEL):
-        if part.exists():
-            shutil.rmtree(part)
-        part.mkdir()
-    for name, content in graphs.items():
-        (index / _MODEL / name).write_bytes(content)
-        flush_to_disk(index / _MODEL / name)
-    flush_to_disk(index / _MODEL)
-    settings = Settings("", "", model_name, fingerprint(index / _MODEL), scales)
-    Catalogue(index, _placed(settings, index, folder)).close()
-    flush_to_disk(index)
-
-
-def _placed(settings: Settings, index: Path, folder: Path) -> Settings:
+def placed(settings: Settings, index: Path, folder: Path) -> Settings:
     relative = os.path.relpath(folder, index.resolve())
     return replace(settings, folder=str(folder), folder_from_index=relative)
 
 
+def model_is_intact(index: Path, settings: Settings) -> bool:
+    return fingerprint(index / settings.model_folder) == settings.model_fingerprint
+
+
 def own_model(index: Path, settings: Settings, device: str) -> Model:
-    if fingerprint(index / _MODEL) != settings.model_fingerprint:
+    if not model_is_intact(index, settings):
         raise damaged(index, "its copy of the model has been altered")
-    return Model(index.resolve() / _MODEL, device)
+    return Model(index.resolve() / settings.model_folder, device)
 
 
-def folder_of(index: Path, settings: Settings) -> Path:
+def model_name(model: Place | None) -> str | None:
+    """A shipped model's name, or a folder's absolute path."""
+    if model is None or (isinstance(model, str) and model in shipped_names()):
+        return model
+    return str(Path(model).resolve() if Path(model).exists() else model)
+
+
+def folder_of(index: Path, settings: Settings) -> Path | None:
     """An index inside its folder moves with it; another is asked where the folder was first."""
+    if not settings.folder:
+        return None
     recorded = Path(settings.folder)
     beside = Path(os.path.normpath(index.resolve() / settings.folder_from_index))
     inside = set(Path(settings.folder_from_index).parts) == {".."} and index.name == HIDDEN_INDEX
     return beside if inside or (not recorded.is_dir() and beside.is_dir()) else recorded
+
+
+def update_command(index: Path, folder: Path | None, *options: str) -> str:
+    place = [str(folder)] if folder else []
+    return shlex.join(["sketchtex", "index", *place, "--index", str(index), *options])
 
 
 def require_match(index: Path, settings: Settings, model: str | None, scales: int | None) -> None:
@@ -104,11 +120,10 @@ def require_match(index: Path, settings: Settings, model: str | None, scales: in
         problem = f"--scales {settings.scales}, not {scales}"
     else:
         return
-    command = ["sketchtex", "index", str(folder_of(index, settings)), "--index", str(index)]
-    command += ["--model", model or settings.model, "--scales", str(scales or settings.scales)]
+    options = ("--model", model or settings.model, "--scales", str(scales or settings.scales))
     raise SketchtexError(
         f"The index in {index} was built with {problem}; rebuild it with: "
-        f"{shlex.join(command)} --rebuild"
+        f"{update_command(index, folder_of(index, settings), *options, '--rebuild')}"
     )
 
 
@@ -118,43 +133,29 @@ def _is_same_model(model: str, settings: Settings) -> bool:
     return fingerprint(locate(model)) == settings.model_fingerprint
 
 
-def former_choices(index: Path) -> tuple[str, str, int]:
-    """For a rebuild: the model's name, where to load it from, and the scales."""
-    try:
-        with closing(Catalogue(index)) as catalogue, catalogue.reading():
-            settings = catalogue.settings()
-    except SketchtexError:
-        if not (index / CATALOGUE).exists():
-            return DEFAULT_MODEL, DEFAULT_MODEL, 1
-        name = Manifest.read(index / _MODEL).name
-        return name, name if name in shipped_names() else str(index / _MODEL), 1
-    name = settings.model
-    available = name in shipped_names() or Path(name, MANIFEST).exists()
-    return name, name if available else str(index / _MODEL), settings.scales
-
-
-def _has_moved(catalogue: Catalogue, listing: Listing) -> bool:
+def _has_moved(catalogue: Catalogue, folder: Path) -> bool:
     """Most of the smaller side has a file of the same name and size on the other."""
-    known = {(Path(name).name, item.stamp.size) for name, item in catalogue.items().items()}
-    found = {(Path(name).name, stamp.size) for name, stamp in listing.images.items()}
-    return 2 * len(known & found) >= min(len(known), len(found))
+    with catalogue.reading():
+        known = {(Path(name).name, entry.stamp.size) for name, entry in catalogue.files().items()}
+    found = {(Path(name).name, stamp.size) for name, stamp in list_folder(folder).images.items()}
+    return not known or 2 * len(known & found) >= max(1, min(len(known), len(found)))
 
 
-def adopt(
-    index: Path, folder: Path, listing: Listing, model: str | None, scales: int | None
-) -> None:
+def adopt(index: Path, folder: Path | None, model: str | None, scales: int | None) -> None:
     """Checks that an existing index may be updated from this folder, which may have moved."""
     with closing(Catalogue(index)) as catalogue:
         with catalogue.reading():
             settings = catalogue.settings()
-            former = folder_of(index, settings)
-            same = former.samefile(folder) if former.is_dir() else _has_moved(catalogue, listing)
         require_match(index, settings, model, scales)
-        if not same:
+        former = folder_of(index, settings)
+        if folder is None or former == folder:
+            return
+        if former and not (
+            former.samefile(folder) if former.is_dir() else _has_moved(catalogue, folder)
+        ):
             raise SketchtexError(
                 f"The index in {index} belongs to {former}; give another --index, or pass "
                 "--rebuild to replace it."
             )
-        if (moved := _placed(settings, index, folder)) != settings:
-            with catalogue.writing():
-                catalogue.set_settings(moved)
+        with catalogue.writing():
+            catalogue.set_settings(placed(catalogue.settings(), index, folder))

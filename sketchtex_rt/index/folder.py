@@ -1,6 +1,7 @@
 """Finding the images in a folder."""
 
 import os
+import stat
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,18 @@ class Stamp(NamedTuple):
 
     size: int
     modified_ns: int
+    # Catches a file replaced by one of the same size and date, as archives hold many of.
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        # Windows shares date some files 1601, which SQLite's 64 bits do not reach.
+        return cls(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
+
+
+class FolderStamp(NamedTuple):
+    inode: int  # with its device, if that is not the root's
+    modified_ns: int
 
 
 @dataclass
@@ -26,15 +39,34 @@ class Listing:
 
     images: dict[str, Stamp] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)  # a file or folder, and why
+    folders: dict[str, FolderStamp] = field(default_factory=dict)  # the root is ""
+    empty: list[str] = field(default_factory=list)  # folders with nothing at all in them
+
+
+def entries_of(folder: str | Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return sorted(entries, key=lambda entry: entry.name)
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+def is_image_name(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in SUFFIXES
+
+
+def require_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "does not exist"
+        raise SketchtexError(f"{folder} {problem}; give a folder of images.")
 
 
 def list_folder(folder: Path) -> Listing:
     """Each image once, under its own name in preference to a link's."""
-    if not folder.is_dir():
-        problem = "is not a folder" if folder.exists() else "does not exist"
-        raise SketchtexError(f"{folder} {problem}; give a folder of images.")
+    require_folder(folder)
     root = folder.resolve()
-    listing = Listing()
+    listing, device = Listing(), root.stat().st_dev
     seen: set[str] = set()
     direct, linked = deque([("", str(root))]), deque[tuple[str, str]]()
 
@@ -42,22 +74,25 @@ def list_folder(folder: Path) -> Listing:
         if real in seen:
             return
         seen.add(real)
-        if not os.path.isdir(real):  # noqa: PTH112
-            status = os.stat(real)  # noqa: PTH116
-            if os.path.isfile(real) and _is_image_name(name):  # noqa: PTH113
-                listing.images[name] = Stamp(status.st_size, status.st_mtime_ns)
+        status = os.stat(real)  # noqa: PTH116
+        if not stat.S_ISDIR(status.st_mode):
+            if stat.S_ISREG(status.st_mode) and is_image_name(name):
+                listing.images[name] = Stamp.of(status)
             return
-        with os.scandir(real) as entries:
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                if entry.name.startswith(".") or entry.name in _CLUTTER:
-                    continue
-                child = f"{name}/{entry.name}" if name else entry.name
-                if entry.is_symlink():
-                    target = os.path.realpath(entry.path)
-                    if not root.is_relative_to(target):  # An ancestor holds far more than this.
-                        linked.append((child, target))
-                elif entry.is_dir() or _is_image_name(entry.name):
-                    direct.append((child, entry.path))
+        if not (entries := entries_of(real)):
+            listing.empty.append(name)
+        inode = (status.st_ino + (status.st_dev - device << 40)) % 2**63
+        listing.folders[name] = FolderStamp(inode, Stamp.of(status).modified_ns)
+        for entry in entries:
+            if is_clutter(entry.name):
+                continue
+            child = f"{name}/{entry.name}" if name else entry.name
+            if entry.is_symlink():
+                target = os.path.realpath(entry.path)
+                if not root.is_relative_to(target):  # An ancestor holds far more than this.
+                    linked.append((child, target))
+            elif is_image_name(entry.name) or entry.is_dir():
+                direct.append((child, entry.path))
 
     while direct or linked:
         name, real = (direct or linked).popleft()
@@ -69,10 +104,6 @@ def list_folder(folder: Path) -> Listing:
             listing.unreadable[name] = (error.strerror or "it cannot be read").lower()
     listing.images = dict(sorted(listing.images.items()))
     return listing
-
-
-def _is_image_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in SUFFIXES
 
 
 def image_files(folder: Path) -> list[Path]:

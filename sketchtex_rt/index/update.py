@@ -1,28 +1,28 @@
 """Brings an index up to date with its folder, committing as it goes."""
 
 import hashlib
+import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sketchtex_rt import _core
-from sketchtex_rt.arrays import Floats
-from sketchtex_rt.image.decode import UnreadableImageError, decode, read_file
-from sketchtex_rt.image.regions import least_side, regions_of
-from sketchtex_rt.index.catalogue import Catalogue
-from sketchtex_rt.index.folder import Listing
-from sketchtex_rt.index.segments import SegmentStore
-from sketchtex_rt.model.model import Model
-from sketchtex_rt.model.views import View
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.image.decode import DECODERS, UnreadableImageError, image_size, read_file
+from sketchtex_rt.index import survey
+from sketchtex_rt.index.catalogue import Entry
+from sketchtex_rt.index.changes import Changes, out_of_reach
+from sketchtex_rt.index.encoding import Rows
+from sketchtex_rt.index.folder import Listing, list_folder
+from sketchtex_rt.index.survey import Refusal
+from sketchtex_rt.index.writer import Writer
 from sketchtex_rt.progress import Report
 from sketchtex_rt.threads import stream_map
 
-# A crash loses at most this much work, and codes in memory stay under this size.
-_COMMIT_SECONDS = 5
+# A crash loses at most this much work, and codes in memory stay under this size. The first
+# commits come sooner, so that there is soon something to search.
+_COMMIT_SECONDS = 5.0
+_FIRST_COMMIT_SECONDS = 0.5
 _COMMIT_BYTES = 60_000_000
 
 
@@ -41,158 +41,155 @@ class Update:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-class _Rows(NamedTuple):
-    values: NDArray[np.int8]
-    scales: Floats
-    boxes: list[list[float]]
-
-
 class _Read(NamedTuple):
     name: str
-    sha256: bytes = b""
-    rows: _Rows | None = None  # None if the index already has this content
-    failure: OSError | UnreadableImageError | None = None
+    sha256: bytes
+    side: int
+    rows: Rows
 
 
-def encode_image(content: bytes, model: Model, scales: int) -> _Rows:
-    size = model.manifest.preparation.size
-    pixels = decode(content, least_side(size, scales))
-    height, width = pixels.shape[:2]
-    regions = regions_of(width, height, scales)
-    views = (View(_core.encoder_input(pixels, edges, size), is_sketch=False) for edges in regions)
-    codes = [model.layout.quantise(model.vector(view, alone=False)) for view in views]
-    boxes = np.array(regions) / (width, height, width, height)
-    return _Rows(np.vstack([c[0] for c in codes]), np.vstack([c[1] for c in codes]), boxes.tolist())
+class _StoppedError(Exception):
+    pass
+
+
+def listing_to_index(folder: Path, is_indexed: bool) -> Listing:
+    listing = list_folder(folder)
+    if not listing.images:
+        raise SketchtexError(
+            f"{folder} holds no images, so its index is left as it is; is its drive mounted?"
+            if is_indexed
+            else f"{folder} holds no images; give a folder that does."
+        )
+    return listing
 
 
 class Updater:
-    """The caller holds the index's writer lock."""
+    """The caller holds the index's update lock."""
 
-    def __init__(self, catalogue: Catalogue, model: Model, folder: Path, listing: Listing) -> None:
-        self._catalogue, self._model, self._folder, self._listing = (
-            catalogue,
-            model,
-            folder,
-            listing,
-        )
-        self._store = SegmentStore(catalogue.index, model.layout)
-        with catalogue.reading():
-            self._settings = catalogue.settings()
-            self._known = catalogue.items()
-            self._segments = catalogue.segments()
-        # What lies under a folder that cannot be listed just now is not gone.
-        hidden = tuple(f"{name}/" for name in listing.unreadable)
-        self._gone = {
-            name: item
-            for name, item in self._known.items()
-            if name not in listing.images and not f"{name}/".startswith(hidden)
-        }
-        self._gone_by_content: dict[bytes, list[str]] = {}
-        for name, item in self._gone.items():
-            self._gone_by_content.setdefault(item.sha256, []).append(name)
-        self._encoded: list[tuple[str, bytes, _Rows]] = []
-        self._restamped: list[tuple[int, str]] = []
+    def __init__(
+        self, writer: Writer, folder: Path, report: Report | None, stop: threading.Event | None
+    ) -> None:
+        self._writer, self._folder, self._report, self._stop = writer, folder, report, stop
+        with writer.writing() as catalogue:
+            self._settings, self._known = catalogue.settings(), catalogue.files()
+            self._folders, self._refused_before = (
+                survey.folders(catalogue),
+                survey.refusals(catalogue),
+            )
+            for record in catalogue.segments():
+                if (now := writer.store.checked(record)) != record:
+                    catalogue.put_segment(now)
+        self._listing = listing_to_index(folder, True) if self._known else list_folder(folder)
+        self._encoded: list[_Read] = []
+        self._restamped: dict[str, Entry] = {}
+        self._gone: list[int] = []
+        self._refused: dict[str, Refusal] = {}
         self._result = Update()
+        self._pause = min(_FIRST_COMMIT_SECONDS, _COMMIT_SECONDS)
+        self._due, self._waiting_bytes = time.monotonic() + self._pause, 0
 
-    def run(self, report: Report | None) -> Update:
-        self._result.skipped = [
-            Skipped(self._folder / name, reason)
-            for name, reason in self._listing.unreadable.items()
-        ]
-        changed = [
-            name
-            for name, stamp in self._listing.images.items()
-            if name not in self._known or self._known[name].stamp != stamp
-        ]
-        touched = [now for old in self._segments if (now := self._store.checked(old)) != old]
-        if changed or self._gone or touched or not self._settings.complete:
-            with self._catalogue.writing():
-                self._catalogue.set_settings(replace(self._settings, complete=False))
-                for record in touched:
-                    self._catalogue.put_segment(record)
-            try:
-                self._read_all(changed, report)
-            except KeyboardInterrupt:
-                self._commit()
-                raise
+    def run(self) -> Update:
+        hidden = out_of_reach(self._listing, self._known, self._folders)
+        self._refused = {name: Refusal(reason) for name, reason in hidden.items()}
+        self._writer.compact()  # A killed run may have left files that take up room.
+        try:
+            self._encode(self._settle(Changes(self._folder, self._listing, self._known, hidden)))
+            self._finish(hidden)
+        except _StoppedError:
             self._commit()
-            with self._catalogue.writing():
-                for item in self._gone.values():
-                    self._catalogue.remove_item(item.id)
-                self._catalogue.set_settings(replace(self._settings, complete=True))
-            self._result.removed = len(self._gone)
-        self._store.compact(self._catalogue)
-        with self._catalogue.reading():
-            self._result.images = sum(record.live_items for record in self._catalogue.segments())
+        except KeyboardInterrupt:
+            self._commit()
+            raise
+        with self._writer.catalogue.reading():
+            self._result.images = sum(r.live_items for r in self._writer.catalogue.segments())
+        self._result.skipped = [
+            Skipped(self._folder / name, self._refused[name].reason)
+            for name in sorted(self._refused)
+        ]
         return self._result
 
-    def _read_all(self, names: list[str], report: Report | None) -> None:
-        due, waiting_bytes = time.monotonic() + _COMMIT_SECONDS, 0
-        for done, read in enumerate(stream_map(self._read, names), 1):
-            waiting_bytes += self._take(read)
-            # Whole blocks of rows scan fastest, so a large model commits in those.
-            full = waiting_bytes >= max(_COMMIT_BYTES, 128 * self._model.layout.dimension)
-            if full or time.monotonic() >= due:
-                self._commit()
-                due, waiting_bytes = time.monotonic() + _COMMIT_SECONDS, 0
-            if report:
-                report(done, len(names))
+    def _settle(self, changes: Changes) -> list[str]:
+        """Commits all that needs no encoding, and returns the names that do."""
+        for done, touched in enumerate(changes.touched(), 1):
+            self._restamped |= touched
+            self._step(done, len(changes.suspects))
+        moved, self._gone = changes.moves()
+        self._restamped |= moved
+        for name, refusal in self._refused_before.items():
+            futile = name in changes.unsettled and refusal.stamp == self._listing.images[name]
+            if futile and self._settings.decoders == DECODERS:
+                self._refused[name] = refusal
+        names = [name for name in changes.unsettled if name not in self._refused]
+        self._commit()
+        if names:
+            self._writer.require_room(len(names))
+            with self._writer.writing() as catalogue:
+                catalogue.set_settings(replace(self._settings, complete=False))
+                self._known = catalogue.files()
+        return names
 
-    def _read(self, name: str, may_be_renamed: bool = True) -> _Read:
+    def _encode(self, names: list[str]) -> None:
+        outcomes = zip(names, stream_map(self._read, names), strict=True)
+        for done, (name, outcome) in enumerate(outcomes, 1):
+            if isinstance(outcome, _Read):
+                self._encoded.append(outcome)
+                self._waiting_bytes += outcome.rows.values.nbytes
+            else:
+                self._refused[name] = outcome
+                if outcome.stamp and name in self._known:
+                    self._gone.append(self._known[name].id)
+            self._step(done, len(names))
+        self._commit()
+
+    def _read(self, name: str) -> _Read | Refusal:
         """Runs on many threads, so that one image decodes while another is encoded."""
+        encoder = self._writer.encoder
         try:
             content = read_file(self._folder / name)
-            sha256 = hashlib.sha256(content).digest()
-            if name in self._known:
-                if self._known[name].sha256 == sha256:
-                    return _Read(name, sha256)
-            elif may_be_renamed and self._gone_by_content.get(sha256):
-                return _Read(name, sha256)
-            return _Read(name, sha256, encode_image(content, self._model, self._settings.scales))
-        except (OSError, UnreadableImageError) as error:
-            return _Read(name, failure=error.with_traceback(None))
+            pixels = encoder.decode(content)
+            side = max(image_size(content))
+        except OSError as error:  # Perhaps only for now, so any old codes stay.
+            return Refusal((error.strerror or "it cannot be read").lower())
+        except UnreadableImageError as error:
+            return Refusal(error.reason, self._listing.images[name])
+        return _Read(name, hashlib.sha256(content).digest(), side, encoder.encode(pixels))
 
-    def _take(self, read: _Read) -> int:
-        """Queues one file's outcome, and returns the bytes that this holds."""
-        name, path = read.name, self._folder / read.name
-        if isinstance(read.failure, OSError):  # Perhaps only for now, so any old codes stay.
-            self._result.skipped.append(Skipped(path, (read.failure.strerror or "").lower()))
-        elif read.failure:
-            self._result.skipped.append(Skipped(path, read.failure.reason))
-            if name in self._known:
-                self._gone[name] = self._known[name]
-        elif read.rows:
-            self._encoded.append((name, read.sha256, read.rows))
-            return read.rows.values.nbytes
-        elif name in self._known:
-            self._restamped.append((self._known[name].id, name))
-        elif old_names := self._gone_by_content[read.sha256]:
-            self._restamped.append((self._gone.pop(old_names.pop(0)).id, name))
-        else:  # Another copy has just taken over the old entry.
-            return self._take(self._read(name, may_be_renamed=False))
-        return 0
+    def _step(self, done: int, total: int) -> None:
+        # Whole blocks of rows scan fastest, so a large model commits in those.
+        enough = max(_COMMIT_BYTES, 128 * self._writer.encoder.model.layout.dimension)
+        if self._waiting_bytes >= enough or time.monotonic() >= self._due:
+            self._commit()
+            self._pause = min(2 * self._pause, _COMMIT_SECONDS)
+            self._due = time.monotonic() + self._pause
+        if self._report:
+            self._report(done, total)
+        if self._stop and self._stop.is_set():
+            raise _StoppedError
 
     def _commit(self) -> None:
-        encoded, restamped, stamps = self._encoded, self._restamped, self._listing.images
-        self._encoded, self._restamped = [], []
-        if not encoded and not restamped:
-            return
-        with self._catalogue.writing():
-            for item_id, name in restamped:
-                self._catalogue.restamp_item(item_id, name, stamps[name])
+        encoded, restamped, gone = self._encoded, self._restamped, self._gone
+        self._encoded, self._restamped, self._gone, self._waiting_bytes = [], {}, [], 0
+        with self._writer.writing() as catalogue:
+            for item_id in gone:
+                catalogue.remove_item(item_id)
+            catalogue.restamp_files(restamped)
             if encoded:
-                path = self._store.new_path()
-                ids = []
-                for name, sha256, rows in encoded:
-                    item_id = self._catalogue.put_item(name, stamps[name], sha256, path.name)
-                    ids += [item_id] * len(rows.boxes)
-                _core.write_segment(
-                    path,
-                    self._model.layout,
-                    np.vstack([rows.values for _, _, rows in encoded]),
-                    np.vstack([rows.scales for _, _, rows in encoded]),
-                    ids,
-                    [box for _, _, rows in encoded for box in rows.boxes],
-                )
-                self._catalogue.put_segment(self._store.seal(path, len(encoded)))
+                segment, stamps = self._writer.store.new_name(), self._listing.images
+                ids = [
+                    catalogue.put_file(name, stamps[name], sha256, side, segment)
+                    for name, sha256, side, _ in encoded
+                ]
+                self._writer.put_rows(segment, ids, [read.rows for read in encoded])
         self._result.encoded += len(encoded)
+        self._result.removed += len(gone)
+
+    def _finish(self, hidden: dict[str, str]) -> None:
+        # An unmounted folder keeps its drive's stamp, or the next run would take it for emptied.
+        folders = {n: stamp for n, stamp in self._listing.folders.items() if n not in hidden}
+        folders |= {name: self._folders[name] for name in hidden if name in self._folders}
+        with self._writer.writing() as catalogue:
+            survey.set_folders(catalogue, folders)
+            survey.set_refusals(catalogue, self._refused)
+            decoders = DECODERS if self._refused else ""
+            catalogue.set_settings(replace(self._settings, complete=True, decoders=decoders))
+        self._writer.compact()

@@ -1,0 +1,173 @@
+"""Searching an index that others may be changing: its states, filters and groups."""
+
+import fnmatch
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from sketchtex_rt import _core
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.hits import Hit, Hits, Item
+from sketchtex_rt.index.adding import Tags, checked_tags
+from sketchtex_rt.index.catalogue import Catalogue, Settings
+from sketchtex_rt.index.directory import folder_of
+from sketchtex_rt.index.errors import damaged, replaced
+from sketchtex_rt.index.segments import SegmentStore
+from sketchtex_rt.model.model import Model
+from sketchtex_rt.query import ANGLES, Query
+from sketchtex_rt.searching import Encoded, Searcher, SearchOptions
+
+_FILTERS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class State:
+    """What one commit holds."""
+
+    version: str
+    settings: Settings
+    folder: Path | None
+    images: int
+    has_groups: bool
+    searcher: Searcher
+    filters: dict[tuple[str | None, ...], list[int]] = field(default_factory=dict)
+
+
+class _OvertakenError(Exception):
+    """A commit has changed an item that this search needs."""
+
+
+class Retrieval:
+    def __init__(self, catalogue: Catalogue, settings: Settings, model: Model) -> None:
+        self._catalogue, self._settings, self._model = catalogue, settings, model
+        self._store = SegmentStore(catalogue.index, model.layout)
+        self._state: State | None = None
+
+    def close(self) -> None:
+        self._catalogue.close()
+        self._state = None
+        self._store.release()
+
+    def state(self) -> State:
+        catalogue = self._catalogue
+        with catalogue.reading():
+            version = catalogue.version()
+            if self._state is None or self._state.version != version:
+                settings, records = catalogue.settings(), catalogue.segments()
+                if not settings.encodes_like(self._settings):
+                    raise replaced(catalogue.index)
+                find_content = partial(self._id_of_content, frozenset(r.file for r in records))
+                self._state = State(
+                    version,
+                    settings,
+                    folder_of(catalogue.index, settings),
+                    sum(record.live_items for record in records),
+                    bool(catalogue.value("SELECT 1 FROM items WHERE group_id IS NOT NULL")),
+                    Searcher(self._model, self._store.gallery(records), find_content),
+                )
+            return self._state
+
+    def _id_of_content(self, segments: frozenset[str], sha256: bytes) -> int | None:
+        with self._catalogue.reading():
+            query = "SELECT id, segment FROM items WHERE sha256 = ? ORDER BY id LIMIT 1"
+            found = self._catalogue.sql.execute(query, [sha256]).fetchone()
+        if found and found[1] not in segments:
+            raise _OvertakenError
+        return found[0] if found else None
+
+    def search(self, queries: Sequence[Query], options: SearchOptions) -> list[Hits]:
+        encoded = None
+        while True:
+            state = self.state()
+            try:
+                among = self.among(state, options.path, options.tags)
+                encoded = encoded or state.searcher.encode(queries, options)
+                found = self._best(state, encoded, options, among)
+                items = self._items(state, {hit.id for hits in found for hit in hits})
+            except _OvertakenError:
+                if self.state().version == state.version:
+                    raise damaged(
+                        self._catalogue.index, "its codes and catalogue disagree"
+                    ) from None
+                continue
+            return [
+                Hits(_named(hits, items, options), query, "sketch" if own.is_sketch else "photo")
+                for hits, query, own in zip(found, queries, encoded, strict=True)
+            ]
+
+    def _best(
+        self, state: State, queries: list[Encoded], options: SearchOptions, among: list[int] | None
+    ) -> list[list[_core.Hit]]:
+        """Asks for four times as many until k groups have come back, or every item has."""
+        if not (options.grouped and state.has_groups):
+            return state.searcher.find(queries, options, among, options.k)
+        best: list[list[_core.Hit]] = [[] for _ in queries]
+        short, asked = list(range(len(queries))), int(options.k)
+        while short:
+            found = state.searcher.find([queries[i] for i in short], options, among, asked)
+            with self._catalogue.reading():
+                groups = self._catalogue.groups({hit.id for hits in found for hit in hits})
+            for i, hits in zip(short, found, strict=True):
+                firsts: dict[int, _core.Hit] = {}
+                for hit in hits:
+                    firsts.setdefault(groups.get(hit.id, hit.id), hit)
+                best[i] = list(firsts.values())[: options.k]
+            short = [
+                i
+                for i, hits in zip(short, found, strict=True)
+                if len(best[i]) < options.k and len(hits) == asked
+            ]
+            asked *= 4
+        return best
+
+    def _items(self, state: State, ids: set[int]) -> dict[int, Item]:
+        with self._catalogue.reading():
+            items = self._catalogue.items(ids, state.folder)
+        if len(items) < len(ids):
+            raise _OvertakenError
+        return items
+
+    def among(self, state: State, path: str | None, wanted: Tags) -> list[int] | None:
+        """The ids that pass a filter; None if there is none."""
+        tags = checked_tags(wanted) if wanted else []
+        if path is None and not tags:
+            return None
+        if (ids := state.filters.get(key := (path, *tags))) is None:
+            with self._catalogue.reading():
+                chosen = [set(self._catalogue.ids_with_tags(tags))] if tags else []
+                if path is not None:
+                    chosen.append(self._under(state.folder, path))
+            if len(state.filters) >= _FILTERS_KEPT:
+                state.filters.clear()
+            ids = state.filters[key] = sorted(set.intersection(*chosen))
+        return ids
+
+    def _under(self, folder: Path | None, pattern: str) -> set[int]:
+        if folder is None:
+            raise SketchtexError("This index has no folder, and so no paths; filter it by tags.")
+        files = self._catalogue.files()
+        own = Path(pattern.removeprefix(f"{folder}{os.sep}")).as_posix()
+        inside = "" if own in (".", folder.as_posix()) else f"{own}/"
+        names = [name for name in files if f"{name}/".startswith(inside)]
+        if not (names := names or fnmatch.filter(files, own)):
+            raise SketchtexError(
+                f"No indexed path matches '{pattern}'; give a subfolder of {folder}, or a "
+                "pattern such as '*wood*'."
+            )
+        return {files[name].id for name in names}
+
+
+def _named(found: list[_core.Hit], items: dict[int, Item], options: SearchOptions) -> list[Hit]:
+    hits = [
+        Hit(
+            **vars(items[hit.id]),
+            score=min(max(hit.score, 0.0), 1.0),
+            layers=tuple(hit.cosines),
+            box=tuple(hit.box),
+            angle=hit.alternative * 360 / ANGLES,
+        )
+        for hit in found
+    ]
+    return [hit for hit in hits if hit.score >= (options.min_score or 0)]
