@@ -3,11 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <unordered_map>
 
 #include "search/segment_format.h"
 #include "sketchtex/error.h"
 
 namespace sketchtex {
+namespace {
+
+Error departed(std::int64_t id) {
+  return Error("Image " + std::to_string(id) + " has changed or left the index; search again.");
+}
+
+}  // namespace
 
 Gallery::Gallery(Layout layout, std::vector<GalleryPart> parts) : layout_(std::move(layout)) {
   for (GalleryPart& part : parts) {
@@ -62,7 +70,30 @@ std::size_t Gallery::row_of(std::int64_t id, const std::optional<Box>& box) cons
         return first_rows_[s] + row;
     }
   }
-  throw Error("Image " + std::to_string(id) + " has changed or left the index; search again.");
+  throw departed(id);
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> Gallery::rows_of(
+    std::span<const std::int64_t> ids) const {
+  std::unordered_map<std::int64_t, std::pair<std::size_t, std::size_t>> found;
+  for (const std::int64_t id : ids) found[id];
+  std::size_t row = 0;
+  for (const auto& segment : segments_) {
+    for (const std::int64_t id : segment->ids()) {
+      if (const auto own = found.find(id); own != found.end() && live_[row]) {
+        auto& [first, end] = own->second;
+        if (end == 0) first = row;
+        end = row + 1;
+      }
+      ++row;
+    }
+  }
+  std::vector<std::pair<std::size_t, std::size_t>> ranges;
+  for (const std::int64_t id : ids) {
+    if (found[id].second == 0) throw departed(id);
+    ranges.push_back(found[id]);
+  }
+  return ranges;
 }
 
 void Gallery::write_merged(const std::filesystem::path& path) const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "sketchtex/segment.h"
@@ -47,6 +48,8 @@ class Gallery {
   std::vector<float> vector(std::size_t row) const;
   // An item's live row with this box; with none, its first, which is its centre square.
   std::size_t row_of(std::int64_t id, const std::optional<Box>& box = {}) const;
+  // Each item's live rows, from the first to past the last, found in one pass.
+  std::vector<std::pair<std::size_t, std::size_t>> rows_of(std::span<const std::int64_t> ids) const;
 
   // Writes the live rows as one new segment.
   void write_merged(const std::filesystem::path& path) const;
