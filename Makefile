@@ -1,10 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-CXX_SOURCES := $(shell find csrc -name '*.cpp' -o -name '*.h')
+CXX_SOURCES := $(shell find csrc examples -regex '.*\.\(c\|cpp\|h\|cu\|cuh\)')
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python
 
-.PHONY: demo test test-neon lint format bench models clean
+.PHONY: demo test test-gpu bench-gpu build-gpu test-neon lint format bench models clean
 
 demo: $(VENV)/.built
 	$(BIN)/sketchtex demo
@@ -16,14 +16,34 @@ test: $(VENV)/.dev
 	$(BIN)/ctest --test-dir build/tests --output-on-failure
 	$(BIN)/pytest
 
+# Needs no network if $(GPU_PYTHON) has the libraries already: it builds into build/gpu, and installs
+# nothing. It fails if there is no GPU.
+GPU_PYTHON ?= $(if $(wildcard $(VENV)/.dev),$(BIN)/python,$(PYTHON))
+ON_GPU := PYTHONPATH=.:export SKETCHTEX_CACHE=build/gpu/cache $(GPU_PYTHON) -m bench.built build/gpu
+test-gpu: build-gpu
+	build/gpu/csrc/tests/cuda_test large
+	for tool in memcheck racecheck initcheck synccheck; do \
+		compute-sanitizer --tool $$tool --error-exitcode 1 build/gpu/csrc/tests/cuda_test sanitised || exit; done
+	SKETCHTEX_TEST_DEVICE=cuda $(ON_GPU) pytest tests/test_scan.py tests/test_layer_cosines.py \
+		tests/test_gpu.py
+
+bench-gpu: build-gpu
+	$(ON_GPU) bench gpu
+
+build-gpu:
+	cmake -S . -B build/gpu --log-level=WARNING -DSKETCHTEX_CUDA=ON -DSKETCHTEX_TESTS=ON \
+		-DSKETCHTEX_PYTHON=ON -DPython_EXECUTABLE=$$($(GPU_PYTHON) -c 'import sys; print(sys.executable)') \
+		-Dpybind11_DIR=$$($(GPU_PYTHON) -m pybind11 --cmakedir)
+	cmake --build build/gpu --parallel $$(nproc)
+
 # Needs Debian's g++-aarch64-linux-gnu and qemu-user.
 test-neon: $(VENV)/.tools
 	$(BIN)/cmake -S . -B build/neon -G Ninja -DCMAKE_MAKE_PROGRAM=$(abspath $(BIN)/ninja) \
 		-DSKETCHTEX_TESTS=ON -DSKETCHTEX_WERROR=ON --log-level=WARNING \
-		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+		-DSKETCHTEX_CUDA=OFF -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_EXE_LINKER_FLAGS=-static
-	$(BIN)/cmake --build build/neon
-	qemu-aarch64 -cpu max build/neon/kernels_test neondot
+	$(BIN)/cmake --build build/neon --target kernels_test
+	qemu-aarch64 -cpu max build/neon/csrc/tests/kernels_test neondot
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -57,5 +77,6 @@ $(VENV)/.built: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CXX_SOURCES)
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CXX_SOURCES)
-	PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) -Ccmake.define.SKETCHTEX_WERROR=ON --editable '.[dev]'
+	PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) -Ccmake.define.SKETCHTEX_WERROR=ON \
+		-Ccmake.define.SKETCHTEX_EMULATOR=ON --editable '.[dev]'
 	touch $@ $(VENV)/.built

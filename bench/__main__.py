@@ -9,7 +9,22 @@ from bench.workspace import Workspace
 from sketchtex_rt import SketchtexError, _core
 from sketchtex_rt.cli.console import AsJson, new_app, run, say
 
-NAMES = ("scan", "query", "fit", "tradeoff", "quality", "saliency", "flickr15k", "library", "serve")
+NAMES = (
+    "scan",
+    "query",
+    "fit",
+    "tradeoff",
+    "quality",
+    "saliency",
+    "flickr15k",
+    "library",
+    "serve",
+    "embed",
+    "study",
+    "materials",
+    "baselines",
+    "gpu",
+)
 app = new_app("Measure sketchtex beside its peers.")
 
 
@@ -27,8 +42,6 @@ def main(
 ) -> None:
     if name not in (None, *NAMES):
         raise SketchtexError(f"There is no benchmark '{name}'; choose from {', '.join(NAMES)}.")
-    if not data.is_dir():
-        raise SketchtexError(f"The benchmarks need the images in {data}; see docs/training.md.")
     say(f"{_core.thread_count()} threads, {_core.instruction_set()}")
     for chosen in [name] if name else NAMES:
         columns: list[str] = []

@@ -97,7 +97,7 @@ def run(workspace: Workspace) -> Iterator[Row]:
     tensors = [[torch.from_numpy(layer) for layer in side] for side in maps]
     times = race(
         {
-            "ours": lambda _: layer_cosines(*maps),
+            "ours": lambda _: layer_cosines(maps[0], maps[1]),
             "PyTorch cosine_similarity": lambda _: reference.layer_cosines(*tensors),
         }
     )

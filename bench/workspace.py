@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from sketchtex_rt import Index
+from sketchtex_rt import Index, SketchtexError
 from sketchtex_rt.model.locate import SHIPPED, locate
 from sketchtex_rt.model.manifest import fingerprint
 from sketchtex_rt.progress import progress_bar
@@ -15,7 +15,15 @@ KEPT = Path("build/bench")
 
 @dataclass(frozen=True)
 class Workspace:
-    data: Path
+    data_folder: Path
+
+    @property
+    def data(self) -> Path:
+        if not self.data_folder.is_dir():
+            raise SketchtexError(
+                f"This benchmark needs the images in {self.data_folder}; see docs/training.md."
+            )
+        return self.data_folder
 
     def model(self, name: str) -> Path:
         if name != "alexnet":
@@ -31,4 +39,4 @@ class Workspace:
     def index(self, folder: Path, model: Path) -> Index:
         key = hashlib.sha256(f"{folder.resolve()} {fingerprint(model)}".encode()).hexdigest()
         with progress_bar(f"Indexing {folder.name} with {model.name}") as report:
-            return Index.build(folder, KEPT / key[:16], model=model, progress=report)
+            return Index.build(folder, KEPT / key[:16], model=model, device="cpu", progress=report)

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchtex_rt._core import Drawing, SketchtexError
-from sketchtex_rt.hits import Hit
+from sketchtex_rt.gpu.arrays import is_on_gpu, on_host
+from sketchtex_rt.hits import Hit, Item
 from sketchtex_rt.image.decode import ImageSource, decode, read_source
 from sketchtex_rt.model.manifest import Preparation
 from sketchtex_rt.model.views import QUERY_SIDE, View, photo_view, sketch_views
@@ -51,29 +52,41 @@ class Strokes:
         return Drawing.from_strokes([a for a in arrays if a.size], preparation.style)
 
 
-Source = ImageSource | Strokes | Hit
+@dataclass(frozen=True)
+class Features:
+    """One image's feature maps, made by running the model's graphs yourself: an array for each
+    layer, with no batch axis or with one of 1. Arrays on the GPU are read in place."""
+
+    layers: Sequence[Any]
+    is_sketch: bool = True
+
+
+Source = ImageSource | Strokes | Item
 
 
 @dataclass(frozen=True)
 class Like:
     """One part of a query. A negative weight means less like it."""
 
-    source: Source
+    source: Source | Features
     weight: float = 1.0
     kind: Kind = "auto"
 
 
 @dataclass(frozen=True)
 class Part:
-    """A prepared part: an image that the index holds, or the views of each of its angles."""
+    """A prepared part: an image that the index holds, feature maps, or the views of each angle."""
 
     weight: float
     stored_id: int | None = None
     stored_box: Sequence[float] | None = None
     angles: Sequence[Sequence[View]] = ()
+    features: Features | None = None
 
     @property
     def is_sketch(self) -> bool:
+        if self.features is not None:
+            return self.features.is_sketch
         return self.stored_id is None and self.angles[0][0].is_sketch
 
 
@@ -84,7 +97,7 @@ class Prepared:
     parts: list[Part]
 
 
-Query = Source | Like | Sequence[Source | Like] | Prepared
+Query = Source | Features | Like | Sequence[Source | Features | Like] | Prepared
 
 
 def check_kind(kind: str) -> None:
@@ -111,8 +124,14 @@ def prepare(
     """`find_content` gives the id of a gallery file by its hash; such a file is no sketch."""
     check_kind(like.kind)
     source, name, kind = like.source, "the query", like.kind
-    if isinstance(source, Hit):
-        return Part(like.weight, source.id, source.box)
+    if isinstance(source, Item):
+        return Part(like.weight, source.id, source.box if isinstance(source, Hit) else None)
+    if isinstance(source, Features):
+        if any_angle:
+            raise SketchtexError("Feature maps cannot be turned; search without any_angle.")
+        return Part(like.weight, features=source)
+    if is_on_gpu(source):
+        source = on_host(source)  # Pictures are cleaned up and resized on the CPU.
     if isinstance(source, str | os.PathLike):
         name, source = str(source), read_source(source)
         if Path(name).suffix.lower() == ".json":

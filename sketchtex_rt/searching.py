@@ -12,8 +12,23 @@ from PIL import ImageColor
 from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.arrays import Floats
+from sketchtex_rt.gpu import coder
+from sketchtex_rt.gpu.arrays import DeviceArray, is_on_gpu, on_gpu, on_host
+from sketchtex_rt.gpu.availability import gpu_scanner
+from sketchtex_rt.gpu.coder import AnyFloats
 from sketchtex_rt.model.model import Model
-from sketchtex_rt.query import ANGLES, Kind, Part, Prepared, Query, check_kind, parts_of, prepare
+from sketchtex_rt.model.views import View
+from sketchtex_rt.query import (
+    ANGLES,
+    Features,
+    Kind,
+    Part,
+    Prepared,
+    Query,
+    check_kind,
+    parts_of,
+    prepare,
+)
 from sketchtex_rt.threads import stream_map
 
 MAX_K = 100_000
@@ -59,7 +74,7 @@ def _signature_of(colour: str) -> Floats:
 
 @dataclass(frozen=True)
 class Encoded:
-    vectors: Floats  # [angles, dimension]
+    vectors: Sequence[AnyFloats]  # one for each angle
     is_sketch: bool  # what its first part was taken for
     drawn: bool  # all sketches: SimNet has learnt what a sketch's cosines mean, and only those
 
@@ -69,7 +84,9 @@ class Searcher:
         self, model: Model, gallery: _core.Gallery, find_content: Callable[[bytes], int | None]
     ) -> None:
         self.model, self.gallery, self._find_content = model, gallery, find_content
-        self.scanner = _core.Scanner(gallery)
+        there = gpu_scanner(gallery, model.layout.dimension, model.asked_device)
+        self.scanner = there or _core.Scanner(gallery)
+        self.device = "cuda" if there else "cpu"  # where the scan really runs
 
     def search(
         self, queries: Sequence[Query], options: SearchOptions, among: Sequence[int] | None
@@ -77,15 +94,13 @@ class Searcher:
         return self.find(self.encode(queries, options), options, among, options.k)
 
     def encode(self, queries: Sequence[Query], options: SearchOptions) -> list[Encoded]:
-        colour = None if options.colour is None else _signature_of(options.colour)
         prepared = self.prepare(queries, options)
-        vectors = self.vectors(prepared, options.angles)
+        vectors = self._vectors(prepared, options.angles)
         if any(
-            len(parts) > 1 and not own.any() for parts, own in zip(prepared, vectors, strict=True)
+            len(parts) > 1 and not any(on_host(vector).any() for vector in own)
+            for parts, own in zip(prepared, vectors, strict=True)
         ):
             raise SketchtexError("The parts of the query cancel out; change their weights.")
-        if colour is not None:
-            vectors[..., -len(colour) :] = colour
         return [
             Encoded(own, parts[0].is_sketch, all(p.is_sketch and p.weight >= 0 for p in parts))
             for parts, own in zip(prepared, vectors, strict=True)
@@ -99,13 +114,12 @@ class Searcher:
         k: int,
     ) -> list[list[_core.Hit]]:
         """The k best for each query; more than `options.k`, if they will be collapsed by group."""
+        colour = None if options.colour is None else _signature_of(options.colour)
         results: list[list[_core.Hit]] = [[] for _ in queries]
         for drawn in {query.drawn for query in queries}:
             chosen = [i for i, query in enumerate(queries) if query.drawn == drawn]
-            vectors = [queries[i].vectors for i in chosen]
-            codes = self.model.layout.quantise(
-                vectors[0] if len(chosen) == 1 else np.stack(vectors)
-            )
+            vectors = [vector for i in chosen for vector in queries[i].vectors]
+            codes = coder.quantise(self.model.layout, vectors, colour)
             for i, hits in zip(chosen, self.rank(*codes, drawn, options, among, k), strict=True):
                 results[i] = hits
         return results
@@ -125,32 +139,70 @@ class Searcher:
 
     def vectors(self, prepared: Sequence[Sequence[Part]], angles: int) -> Floats:
         """[queries, angles, dimension]."""
+        return np.array([list(map(on_host, own)) for own in self._vectors(prepared, angles)])
+
+    def _vectors(self, prepared: Sequence[Sequence[Part]], angles: int) -> list[list[AnyFloats]]:
+        layout = self.model.layout
         every_angle = (angle for parts in prepared for part in parts for angle in part.angles)
         views = {id(view): view for angle in every_angle for view in angle}
-        encoded = dict(zip(views, self.model.vectors(list(views.values())), strict=True))
+        encoded = dict(zip(views, self._encode_views(list(views.values())), strict=True))
 
-        def vector_of(part: Part, angle: int) -> Floats:
+        def vector_of(part: Part, angle: int) -> AnyFloats:
             if part.stored_id is not None:
                 return self.gallery.vector(part.stored_id, part.stored_box)
+            if part.features is not None:
+                return self._vector_of_features(part.features)
             own = part.angles[angle]
-            return self._blend([encoded[id(view)] for view in own], [view.share for view in own])
+            return coder.blend(
+                layout, [encoded[id(view)] for view in own], [view.share for view in own]
+            )
 
-        vectors = np.empty((len(prepared), angles, self.model.layout.dimension), np.float32)
-        for query, parts in enumerate(prepared):
+        def blended(parts: Sequence[Part], angle: int) -> AnyFloats:
             largest = max(math.fabs(part.weight) for part in parts)
-            for angle in range(angles):
-                vectors[query, angle] = self._blend(
-                    [vector_of(part, angle) for part in parts], [p.weight / largest for p in parts]
-                )
-        return vectors
+            weights = [part.weight / largest for part in parts]
+            return coder.blend(layout, [vector_of(part, angle) for part in parts], weights)
 
-    def _blend(self, vectors: list[Floats], weights: list[float]) -> Floats:
-        return vectors[0] if len(vectors) == 1 else self.model.layout.blend(vectors, weights)
+        return [[blended(parts, angle) for angle in range(angles)] for parts in prepared]
+
+    def _encode_views(self, views: Sequence[View]) -> Sequence[AnyFloats]:
+        if not views:
+            return []
+        if self.device == self.model.device == "cuda":
+            return [
+                batch[row]
+                for batch in self.model.batches_on_gpu(views)
+                for row in range(len(batch))
+            ]
+        return self.model.vectors(views)
+
+    def _vector_of_features(self, features: Features) -> AnyFloats:
+        maps = [
+            on_gpu(layer)
+            if is_on_gpu(layer) and self.device == "cuda"
+            else on_host(layer, np.float32)
+            for layer in features.layers
+        ]
+        shaped = self.model.manifest.layers
+        if len(maps) != len(shaped) or any(
+            [n for n in own.shape if n != 1]
+            != [n for n in (layer.channels, layer.height, layer.width) if n != 1]
+            for own, layer in zip(maps, shaped, strict=True)
+        ):
+            raise SketchtexError(
+                f"The model's layers are {[(s.channels, s.height, s.width) for s in shaped]}, "
+                f"but the features' are {[own.shape for own in maps]}."
+            )
+        layers = [
+            own.reshape(1, layer.channels, layer.positions)
+            for own, layer in zip(maps, shaped, strict=True)
+        ]
+        no_colour = np.zeros((1, _core.COLOUR_BINS), np.float32)
+        return coder.unit_vectors(self.model.layout, [*layers, no_colour])[0]
 
     def rank(
         self,
-        values: NDArray[np.int8],
-        scales: Floats,
+        values: NDArray[np.int8] | DeviceArray,
+        scales: AnyFloats,
         is_sketch: bool,
         options: SearchOptions,
         among: Sequence[int] | None = None,
@@ -158,16 +210,21 @@ class Searcher:
     ) -> list[list[_core.Hit]]:
         """Searches with queries that are already codes."""
         scoring = self.model.manifest.scoring
+        expansion_rounds = scoring.expansion_rounds if is_sketch else 0
+        if expansion_rounds:  # The hits' codes, which it is moved towards, are on the host.
+            values, scales = on_host(values), on_host(scales)
+        gpu = self.model.gpu() if is_sketch and self.device == "cuda" else None
         return self.scanner.search(
             values,
             scales,
             scoring.sketch_weights if is_sketch else scoring.photo_weights,
             simnet=self.model.simnet if is_sketch else None,
+            device_simnet=gpu.simnet if gpu else None,
             colour_share=0 if options.colour is None else _COLOUR_SHARE,
             k=k or options.k,
             exact=options.exact,
             shortlist_factor=scoring.shortlist_factor,
             among=among,
             alternatives=options.angles,
-            expansion_rounds=scoring.expansion_rounds if is_sketch else 0,
+            expansion_rounds=expansion_rounds,
         )

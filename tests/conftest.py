@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from sketchtex_rt.synthetic import render
 from sketchtex_rt.synthetic.motifs import MOTIFS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
-settings.load_profile("seeded")
+settings.register_profile("few", settings.get_profile("seeded"), max_examples=3)
+settings.load_profile(os.environ.get("SKETCHTEX_TEST_EXAMPLES", "seeded"))
 
 LIBRARY_MOTIFS = ("bricks", "checks", "cracks", "dots", "stripes", "web", "zigzag")
 

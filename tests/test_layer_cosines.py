@@ -4,8 +4,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import sketchtex_rt
+from devices import DEVICE
 from sketchtex_export import reference
-from sketchtex_rt import SketchtexError, layer_cosines
+from sketchtex_rt import SketchtexError
+from sketchtex_rt.gpu.arrays import on_gpu
+
+
+def layer_cosines(queries, gallery, **options):
+    if DEVICE == "cuda":
+        gallery = [on_gpu(layer, np.float32) for layer in gallery]
+    return np.asarray(sketchtex_rt.layer_cosines(queries, gallery, **options))
+
 
 shapes = st.lists(
     st.tuples(st.integers(1, 70), st.integers(1, 9), st.integers(1, 9)), min_size=1, max_size=4
@@ -23,6 +33,9 @@ def test_matches_the_reference(shapes, queries, images, relu, seed):
     a, b = maps(queries), maps(images)
     expected = reference.layer_cosines([torch.tensor(x) for x in a], [torch.tensor(x) for x in b])
     np.testing.assert_allclose(layer_cosines(a, b), expected, atol=1e-6)
+    pairs = min(queries, images)
+    paired = layer_cosines([x[:pairs] for x in a], [x[:pairs] for x in b], paired=True)
+    np.testing.assert_allclose(paired, expected.diagonal().T, atol=1e-6)
 
 
 def test_hand_worked_case_with_a_zero_vector():

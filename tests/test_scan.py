@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from devices import DEVICE
 from sketchtex_rt import SketchtexError, _core
 
 shapes = st.lists(
@@ -45,6 +46,10 @@ def gallery_of(layout, values, scales, sizes=None, ids=None, dead=()):
     return _core.Gallery(layout, parts)
 
 
+def scanner_of(gallery):
+    return _core.Scanner(gallery, DEVICE)
+
+
 def expected_dots(layout, queries, values):
     spans = [slice(layout.begin(n), layout.begin(n + 1)) for n in range(layout.layers)]
     return np.stack(
@@ -61,7 +66,7 @@ def test_sums_are_exact(shapes, sparse, sizes, count, seed):
     rng, layout = np.random.default_rng(seed), _core.Layout(shapes, sparse)
     values, scales = random_codes(rng, shapes, sparse, sum(sizes))
     queries = random_codes(rng, shapes, sparse and seed % 2 == 0, count)
-    dots = _core.Scanner(gallery_of(layout, values, scales, sizes)).dots(*queries)
+    dots = scanner_of(gallery_of(layout, values, scales, sizes)).dots(*queries)
     np.testing.assert_array_equal(dots, expected_dots(layout, queries[0], values))
 
 
@@ -72,7 +77,7 @@ def test_sums_pass_32_bits_at_the_largest_layer(sparse):
         layout, np.full((17, size), 127, np.int8), np.ones((17, 1), np.float32), [16, 1]
     )
     queries = np.repeat(np.array([[127], [-127]], np.int8), size, axis=1)
-    dots = _core.Scanner(gallery).dots(queries, np.ones((2, 1), np.float32))
+    dots = scanner_of(gallery).dots(queries, np.ones((2, 1), np.float32))
     assert dots[..., 0].tolist() == [[127 * 127 * size] * 17, [-127 * 127 * size] * 17]
 
 
@@ -98,7 +103,7 @@ def test_search_returns_the_best_live_items(sparse, exact, sizes, k, regions, se
     dead, among = items[rng.random(len(items)) < 0.2], items[rng.random(len(items)) < 0.8]
     gallery = gallery_of(layout, *codes, sizes, items.repeat(regions), dead.tolist())
 
-    found = _core.Scanner(gallery).search(*queries, weights, k=k, exact=exact, among=among.tolist())
+    found = scanner_of(gallery).search(*queries, weights, k=k, exact=exact, among=among.tolist())
 
     cosines = expected_cosines(layout, queries, codes)
     scores = (cosines @ weights).reshape(3, -1, regions).max(axis=2)
@@ -118,7 +123,7 @@ def test_ties_go_to_the_lower_id(exact):
     gallery = gallery_of(
         layout, *(part.repeat(512, axis=0) for part in one), ids=rng.permutation(512)
     )
-    assert [hit.id for hit in _core.Scanner(gallery).search(*one, [1], k=5, exact=exact)[0]] == [
+    assert [hit.id for hit in scanner_of(gallery).search(*one, [1], k=5, exact=exact)[0]] == [
         0,
         1,
         2,
@@ -130,7 +135,7 @@ def test_ties_go_to_the_lower_id(exact):
 def test_simnet_decides_the_order_and_its_errors_come_through():
     layout, rng = _core.Layout([(64, 1)], False), np.random.default_rng(0)
     codes, query = (random_codes(rng, [(64, 1)], False, n) for n in (300, 1))
-    scanner = _core.Scanner(gallery_of(layout, *codes))
+    scanner = scanner_of(gallery_of(layout, *codes))
     hits = scanner.search(*query, [1], simnet=lambda cosines: -cosines[:, 0], k=3, exact=True)[0]
     assert [hit.id for hit in hits] == expected_cosines(layout, query, codes).ravel().argsort()[
         :3
@@ -181,7 +186,7 @@ def test_features_that_are_not_finite_are_refused():
 def test_threads_and_forked_children_get_the_same_hits():
     shapes, rng = [(256, 1), (128, 1)], np.random.default_rng(0)
     codes, queries = (random_codes(rng, shapes, False, n) for n in (20_000, 4))
-    scanner = _core.Scanner(gallery_of(_core.Layout(shapes, False), *codes))
+    scanner = scanner_of(gallery_of(_core.Layout(shapes, False), *codes))
 
     def ids(_=None):
         return [[hit.id for hit in hits] for hits in scanner.search(*queries, [0.5, 0.5])]
@@ -189,6 +194,8 @@ def test_threads_and_forked_children_get_the_same_hits():
     expected = ids()
     with ThreadPoolExecutor(6) as pool:
         assert all(found == expected for found in pool.map(ids, range(60)))
+    if DEVICE == "cuda":  # It does not survive a fork.
+        return
     if (child := os.fork()) == 0:
         os._exit(ids() != expected)
     assert os.waitpid(child, 0)[1] == 0
@@ -199,6 +206,7 @@ def python(code, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
+@pytest.mark.skipif(DEVICE == "cuda", reason="is about the CPU")
 @pytest.mark.parametrize("name", _core.instruction_sets()[1:])
 def test_every_other_instruction_set_passes_too(name):
     assert python("print(_core.instruction_set())", SKETCHTEX_ISA=name).stdout.strip() == name

@@ -71,4 +71,20 @@ void layer_cosines(const FeatureMaps& queries, const FeatureMaps& gallery, std::
   }
 }
 
+void paired_cosines(const FeatureMaps& first, const FeatureMaps& second, std::span<float> out) {
+  const std::size_t layers = first.shapes.size();
+  if (first.images != second.images || out.size() != first.images * layers) {
+    throw Error("Pairs need as many images on each side, and room for one value in each layer.");
+  }
+  const auto one = [](const FeatureMaps& maps, std::size_t image) {
+    FeatureMaps single{1, maps.shapes, {}};
+    for (std::size_t l = 0; l < maps.shapes.size(); ++l)
+      single.layers.push_back(maps.map(l, image));
+    return single;
+  };
+  cpu::parallel_for(first.images, [&](std::size_t pair, std::size_t) {
+    layer_cosines(one(first, pair), one(second, pair), out.subspan(pair * layers, layers));
+  });
+}
+
 }  // namespace sketchtex

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sketchtex/scanner.h"
+#include "cpu/host_scanner.h"
 
 namespace sketchtex::cpu {
 
-// As Scanner::pair_dots, from the row-major codes.
+// As HostScanner::pair_dots, from the row-major codes.
 void pair_dots(const Gallery& gallery, const Codes& queries, std::span<const Pair> pairs,
                std::span<std::int64_t> out);
 

@@ -1,8 +1,7 @@
-#include "sketchtex/scanner.h"
-
 #include <algorithm>
 #include <numeric>
 
+#include "cpu/host_scanner.h"
 #include "cpu/kernels.h"
 #include "cpu/pair_dots.h"
 #include "cpu/parallel.h"
@@ -84,10 +83,10 @@ void in_groups(std::span<const Block> blocks, std::size_t queries, Scan scan) {
   }
 }
 
-class CpuScanner final : public Scanner {
+class CpuScanner final : public HostScanner {
  public:
   explicit CpuScanner(std::shared_ptr<const Gallery> shared)
-      : Scanner(std::move(shared)), layout_(gallery().layout()) {
+      : HostScanner(std::move(shared)), layout_(gallery().layout()) {
     for (std::size_t s = 0; s < gallery().segments().size(); ++s) {
       const Segment& segment = *gallery().segments()[s];
       const std::size_t first = gallery().first_row(s);

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "sketchtex/codes.h"
+#include "sketchtex/cuda_arrays.h"
 
 namespace sketchtex::python {
 
@@ -34,12 +35,32 @@ auto unlocked(Work work) {
   return work();
 }
 
+// GPU memory, which sketchtex_rt.gpu.arrays gives a shape and a type.
+struct DeviceMemory {
+  cuda::Memory owner;
+};
+
+// The address of one of that module's arrays, which must have this many values of this type.
+void* device_address(const py::handle& array, const py::dtype& type, std::size_t count);
+
+template <class T>
+T* on_device(const py::handle& array, std::size_t count) {
+  return static_cast<T*>(device_address(array, py::dtype::of<T>(), count));
+}
+
+// Adds one layer, of [images, channels, ...], to the images and shapes of some feature maps.
+void add_layer(std::span<const py::ssize_t> shape, std::size_t& images,
+               std::vector<LayerShape>& shapes);
+
 // Checks the shapes against the layout.
 Codes view_codes(const Layout& layout, const Array<std::int8_t>& values,
                  const Array<float>& scales);
 
 void bind_codes(py::module_& module);
 void bind_search(py::module_& module);
+void bind_cuda(py::module_& module);
+void bind_dlpack(py::module_& module);
+void bind_stored_rows(py::module_& module);
 void bind_images(py::module_& module);
 void bind_saliency(py::module_& module);
 

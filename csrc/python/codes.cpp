@@ -8,15 +8,9 @@ FeatureMaps view_maps(const std::vector<Array<float>>& layers) {
   if (layers.empty()) throw Error("Feature maps need at least one layer.");
   FeatureMaps maps;
   for (const Array<float>& layer : layers) {
-    if (layer.ndim() < 2 || layer.shape(0) != layers[0].shape(0)) {
-      throw Error("Each layer must be [images, channels, ...], with the same number of images.");
-    }
-    LayerShape shape{static_cast<std::size_t>(layer.shape(1)), 1};
-    for (py::ssize_t axis = 2; axis < layer.ndim(); ++axis) shape.positions *= layer.shape(axis);
-    maps.shapes.push_back(shape);
+    add_layer({layer.shape(), static_cast<std::size_t>(layer.ndim())}, maps.images, maps.shapes);
     maps.layers.push_back(layer.data());
   }
-  maps.images = layers[0].shape(0);
   return maps;
 }
 
@@ -34,6 +28,16 @@ Layout make_layout(const std::vector<std::pair<std::size_t, std::size_t>>& layer
 }
 
 }  // namespace
+
+void add_layer(std::span<const py::ssize_t> shape, std::size_t& images,
+               std::vector<LayerShape>& shapes) {
+  if (shape.size() < 2 || (!shapes.empty() && static_cast<std::size_t>(shape[0]) != images)) {
+    throw Error("Each layer must be [images, channels, ...], with the same number of images.");
+  }
+  images = shape[0];
+  shapes.push_back({static_cast<std::size_t>(shape[1]), 1});
+  for (const py::ssize_t side : shape.subspan(2)) shapes.back().positions *= side;
+}
 
 Codes view_codes(const Layout& layout, const Array<std::int8_t>& values,
                  const Array<float>& scales) {
@@ -53,6 +57,13 @@ void bind_codes(py::module_& module) {
     unlocked([&, out = room_in(cosines)] { layer_cosines(a, b, out); });
     return cosines;
   });
+  module.def("paired_cosines",
+             [](const std::vector<Array<float>>& first, const std::vector<Array<float>>& second) {
+               const FeatureMaps a = view_maps(first), b = view_maps(second);
+               Array<float> cosines({a.images, a.shapes.size()});
+               unlocked([&, out = room_in(cosines)] { paired_cosines(a, b, out); });
+               return cosines;
+             });
 
   py::class_<Layout>(module, "Layout")
       .def(py::init(&make_layout), py::arg("layers"), py::arg("sparse"))

@@ -8,9 +8,11 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", instruction_set);
   module.def("instruction_sets", instruction_sets);
   module.def("thread_count", thread_count);
-  module.attr("CUDA_BUILT") = false;
   python::bind_codes(module);
   python::bind_search(module);
+  python::bind_cuda(module);
+  python::bind_dlpack(module);
+  python::bind_stored_rows(module);
   python::bind_images(module);
   python::bind_saliency(module);
 }

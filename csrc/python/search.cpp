@@ -1,6 +1,7 @@
 #include "sketchtex/search.h"
 
 #include "python/bindings.h"
+#include "sketchtex/cuda.h"
 #include "sketchtex/error.h"
 
 namespace sketchtex::python {
@@ -18,6 +19,32 @@ SimNet call_python(const py::object& simnet, std::size_t layers) {
     std::ranges::copy(values_of(result), scores.begin());
   };
 }
+
+// It is given the addresses of the cosines and the scores, and the count of pairs.
+SimNet call_python_on_device(const py::object& simnet) {
+  return [&simnet](std::span<const float> cosines, std::span<float> scores) {
+    const py::gil_scoped_acquire acquire;
+    simnet(reinterpret_cast<std::uintptr_t>(cosines.data()),
+           reinterpret_cast<std::uintptr_t>(scores.data()), scores.size());
+  };
+}
+
+// Codes in NumPy arrays, or in GPU memory.
+struct AnyCodes {
+  Array<std::int8_t> host_values;
+  Array<float> host_scales;
+  Codes codes;
+
+  AnyCodes(const Layout& layout, const py::object& values, const py::object& scales) {
+    if (py::isinstance<py::array>(values)) {
+      codes = view_codes(layout, host_values = values, host_scales = scales);
+    } else {
+      const std::size_t count = py::len(values);
+      codes = {count, on_device<std::int8_t>(values, count * layout.dimension()),
+               on_device<float>(scales, count * layout.layers()), true};
+    }
+  }
+};
 
 void bind_gallery(py::module_& module) {
   py::class_<Segment, std::shared_ptr<Segment>>(module, "Segment")
@@ -61,10 +88,13 @@ void bind_search(py::module_& module) {
       .def_readonly("cosines", &Hit::cosines);
 
   py::class_<Scanner>(module, "Scanner")
-      .def(py::init([](std::shared_ptr<Gallery> gallery) {
-             return make_cpu_scanner(std::move(gallery));
+      .def(py::init([](std::shared_ptr<Gallery> gallery, const std::string& device) {
+             if (device != "cpu" && device != "cuda") throw Error("A scan runs on cpu or on cuda.");
+             return unlocked([&] {
+               return (device == "cpu" ? make_cpu_scanner : cuda::make_scanner)(gallery);
+             });
            }),
-           py::arg("gallery").none(false))
+           py::arg("gallery").none(false), py::arg("device") = "cpu")
       .def(
           "dots",
           [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales) {
@@ -77,21 +107,25 @@ void bind_search(py::module_& module) {
           })
       .def(
           "search",
-          [](const Scanner& scanner, const Array<std::int8_t>& values, const Array<float>& scales,
-             const std::vector<float>& weights, const py::object& simnet, float colour_share,
-             std::size_t k, bool exact, float shortlist_factor,
-             std::optional<std::vector<std::int64_t>> among, std::size_t alternatives,
-             std::size_t expansion_rounds) {
-            const Codes queries = view_codes(scanner.gallery().layout(), values, scales);
-            const Ranking ranking{weights, call_python(simnet, weights.size()), colour_share};
+          [](const Scanner& scanner, const py::object& values, const py::object& scales,
+             const std::vector<float>& weights, const py::object& simnet,
+             const py::object& device_simnet, float colour_share, std::size_t k, bool exact,
+             float shortlist_factor, std::optional<std::vector<std::int64_t>> among,
+             std::size_t alternatives, std::size_t expansion_rounds) {
+            const AnyCodes queries(scanner.gallery().layout(), values, scales);
+            const bool there = !device_simnet.is_none();
+            const Ranking ranking{
+                weights,
+                there ? call_python_on_device(device_simnet) : call_python(simnet, weights.size()),
+                colour_share, there};
             const SearchOptions options{
                 k, exact, shortlist_factor, std::move(among), alternatives, expansion_rounds};
-            return unlocked([&] { return search(scanner, queries, ranking, options); });
+            return unlocked([&] { return search(scanner, queries.codes, ranking, options); });
           },
           py::arg("values"), py::arg("scales"), py::arg("weights"), py::kw_only(),
-          py::arg("simnet") = py::none(), py::arg("colour_share") = 0.0f,
-          py::arg("k") = SearchOptions().k, py::arg("exact") = false,
-          py::arg("shortlist_factor") = SearchOptions().shortlist_factor,
+          py::arg("simnet") = py::none(), py::arg("device_simnet") = py::none(),
+          py::arg("colour_share") = 0.0f, py::arg("k") = SearchOptions().k,
+          py::arg("exact") = false, py::arg("shortlist_factor") = SearchOptions().shortlist_factor,
           py::arg("among") = py::none(), py::arg("alternatives") = 1,
           py::arg("expansion_rounds") = 0);
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cpu/kernels.h"
+#include "search/rounding.h"
 #include "sketchtex/error.h"
 
 namespace sketchtex {
@@ -22,11 +23,9 @@ float largest_magnitude(std::span<const float> values) {
 float quantise_layer(std::span<const float> values, std::size_t positions,
                      std::int8_t* __restrict codes) {
   const float largest = largest_magnitude(values);
-  if (!std::isfinite(largest)) throw Error("The features hold a NaN or an infinity.");
-  const float gain = largest > 1e-20f ? 127 / largest : 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    codes[i] = static_cast<std::int8_t>(static_cast<int>(values[i] * gain + 128.5f) - 128);
-  }
+  if (!std::isfinite(largest)) throw Error(kNotFinite);
+  const float gain = code_gain(largest);
+  for (std::size_t i = 0; i < values.size(); ++i) codes[i] = code_of(values[i], gain);
   const cpu::Kernels& kernels = cpu::kernels();
   constexpr std::size_t kChunk = 4096;
   double squares = 0, code_squares = 0;
@@ -35,8 +34,7 @@ float quantise_layer(std::span<const float> values, std::size_t positions,
     squares += kernels.float_dot(&values[at], &values[at], n);
     code_squares += kernels.row_dot(codes + at, codes + at, n, codes + at);
   }
-  if (code_squares == 0) return 0;
-  return static_cast<float>(std::sqrt(squares / code_squares / static_cast<double>(positions)));
+  return static_cast<float>(std::sqrt(squared_scale(squares, code_squares, positions)));
 }
 
 }  // namespace

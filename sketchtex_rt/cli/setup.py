@@ -24,7 +24,7 @@ def demo(
     index = build(gallery, model=model, device=device, rebuild=True)
     results = list(zip(sketches, index.search_batch(sketches, k=6), strict=True))
     for sketch, hits in results:
-        show(f"{sketch.name:14} {'  '.join(hit.path.stem for hit in hits)}")
+        show(f"{sketch.name:14} {'  '.join(Path(hit.name).stem for hit in hits)}")
     save_picture(contact_sheet(results), folder / "hits.png")
     say(f"Now try your own: sketchtex search SKETCH.png --in {gallery} --sheet hits.png")
 
@@ -39,7 +39,7 @@ def doctor(as_json: AsJson = False) -> None:
         return
     facts |= {f"model {name}": state for name, state in facts.pop("models").items()}
     for name, value in facts.items():
-        show(f"{name:18}{', '.join(value) if isinstance(value, list) else value}")
+        show(f"{name:24}{', '.join(value) if isinstance(value, list) else value}")
 
 
 def register(app: typer.Typer) -> None:

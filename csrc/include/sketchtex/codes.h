@@ -15,6 +15,7 @@ struct Codes {
   std::size_t count = 0;
   const std::int8_t* values = nullptr;  // [count, dimension], in -127..127
   const float* scales = nullptr;        // [count, layers]
+  bool on_device = false;               // both point into GPU memory
 };
 
 // Writes [images, dimension]: the layers end to end, each position at unit length.

@@ -24,4 +24,7 @@ struct FeatureMaps {
 // A zero vector has cosine 0 with everything.
 void layer_cosines(const FeatureMaps& queries, const FeatureMaps& gallery, std::span<float> out);
 
+// Writes [images, layers]: the same, for each image of `first` with its own image of `second`.
+void paired_cosines(const FeatureMaps& first, const FeatureMaps& second, std::span<float> out);
+
 }  // namespace sketchtex

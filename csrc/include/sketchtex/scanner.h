@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,9 +12,37 @@
 
 namespace sketchtex {
 
-struct Pair {
-  std::size_t query;
+// Maps cosines [pairs, layers] to scores [pairs].
+using SimNet = std::function<void(std::span<const float> cosines, std::span<float> scores)>;
+
+// How a pair's cosines become its score.
+struct Ranking {
+  // A weight for each of the model's layers: the score itself if there is no SimNet, or else a
+  // linear fit of SimNet, which ranks the shortlist.
+  std::vector<float> weights;
+  SimNet simnet;
+  // The share of the score that goes to the layer after the model's, which holds colour.
+  float colour_share = 0;
+  // SimNet takes and fills GPU memory, on cuda::stream().
+  bool simnet_on_device = false;
+};
+
+struct Hit {
+  std::int64_t id;
   std::size_t row;
+  std::size_t alternative;
+  float score;
+  Box box;
+  std::vector<float> cosines;
+};
+
+// One pass over a gallery.
+struct RowSearch {
+  std::size_t rows;
+  // Rows that the coarse codes choose for rescoring; 0 scores every row at 8 bits.
+  std::size_t shortlist;
+  // Search these items only, if given.
+  const std::vector<std::int64_t>* among;
 };
 
 // The arithmetic of a search, on one device. Every back end returns the same integers.
@@ -25,17 +54,13 @@ class Scanner {
 
   const Gallery& gallery() const { return *gallery_; }
 
-  // For each query, the `count` rows flagged in `wanted` whose coarse cosines have the highest
-  // weighted sum, and any that have no coarse code. Pairs come in order of query.
-  virtual std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
-                                      std::span<const std::uint8_t> wanted,
-                                      std::size_t count) const = 0;
+  // For each query, hits that include the best row of every item among its best `rows` live rows,
+  // in no order.
+  virtual std::vector<std::vector<Hit>> best_rows(const Codes& queries, const Ranking& ranking,
+                                                  const RowSearch& search) const = 0;
 
-  // Writes [pairs, layers]: exact dot products of the 8-bit codes.
-  virtual void pair_dots(const Codes& queries, std::span<const Pair> pairs,
-                         std::span<std::int64_t> out) const = 0;
-
-  // Writes [queries, count, layers]: the same, for the rows from `first` on.
+  // Writes [queries, count, layers]: exact dot products of the 8-bit codes, for the rows from
+  // `first` on.
   virtual void range_dots(const Codes& queries, std::size_t first, std::size_t count,
                           std::span<std::int64_t> out) const = 0;
 

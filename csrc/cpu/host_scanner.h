@@ -1,0 +1,31 @@
+#pragma once
+
+#include "sketchtex/scanner.h"
+
+namespace sketchtex::cpu {
+
+struct Pair {
+  std::size_t query;
+  std::size_t row;
+};
+
+// Scores and ranks on the CPU what its subclass scans.
+class HostScanner : public Scanner {
+ public:
+  using Scanner::Scanner;
+
+  std::vector<std::vector<Hit>> best_rows(const Codes& queries, const Ranking& ranking,
+                                          const RowSearch& search) const final;
+
+  // For each query, the `count` rows flagged in `wanted` whose coarse cosines have the highest
+  // weighted sum, and any that have no coarse code. Pairs come in order of query.
+  virtual std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
+                                      std::span<const std::uint8_t> wanted,
+                                      std::size_t count) const = 0;
+
+  // Writes [pairs, layers]: exact dot products of the 8-bit codes.
+  virtual void pair_dots(const Codes& queries, std::span<const Pair> pairs,
+                         std::span<std::int64_t> out) const = 0;
+};
+
+}  // namespace sketchtex::cpu

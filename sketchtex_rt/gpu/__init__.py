@@ -1,0 +1,1 @@
+"""The GPU path. Importing it does not touch the driver."""
