@@ -1,6 +1,5 @@
 """The `sketchtex-train` command."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from sketchtex_rt import SketchtexError
 from sketchtex_rt.cli.console import Device, new_app, run, say
+from sketchtex_rt.extras import require_extra
 
 if TYPE_CHECKING:
     from sketchtex_export.recipes import Recipe
@@ -17,15 +17,17 @@ AlexNetWeights = Annotated[
     Path | None,
     typer.Option("--weights", metavar="FILE", help="AlexNet's state dict, instead of a download."),
 ]
+Sketches = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Drawings named after the photos, as `study scan` writes."),
+]
 
 
 @app.callback()
 def _require_extra() -> None:
-    for module in ("torch", "torchvision", "onnxscript", "cv2", "skimage", "safetensors"):
-        if find_spec(module) is None:
-            raise SketchtexError(
-                f"{module} is missing; in the checkout, run: pip install '.[train]'"
-            )
+    require_extra(
+        "train", "torch", "torchvision", "onnxscript", "skimage", "safetensors", "sklearn"
+    )
 
 
 def _recipe(name: str) -> "Recipe":
@@ -70,13 +72,14 @@ def fit(
     triplets: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Rows of reference, closer, farther.")
     ] = None,
+    sketches: Sketches = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     device: Device = "auto",
 ) -> None:
     """Fit a head and SimNet to your own images. It needs no sketches."""
     from sketchtex_export.fitting import fit_folder
 
-    fit_folder(folder, output, model, matrix, triplets, seed, device)
+    fit_folder(folder, output, model, matrix, triplets, seed, device, sketches)
     say(f"Fitted. Use it with: sketchtex index FOLDER --model {output}")
 
 

@@ -12,7 +12,7 @@ from sketchtex_export.cards import write_fitted_card
 from sketchtex_export.data.examples import Collection, from_files
 from sketchtex_export.data.tables import read_matrix, read_triplets
 from sketchtex_export.data.tracing import traced
-from sketchtex_export.data.user import class_photos, paired
+from sketchtex_export.data.user import photos_and_sketches
 from sketchtex_export.networks.head import Head
 from sketchtex_export.shipping import check_target, copy_trunk, install
 from sketchtex_export.training.dataset import Dataset, Judgements, Mask
@@ -36,12 +36,16 @@ def _torch_device(device: str) -> str:
 
 
 def _examples(
-    folder: Path, matrix: Path | None, triplets: Path | None, most: int, seed: int
+    folder: Path,
+    drawn: Path | None,
+    matrix: Path | None,
+    triplets: Path | None,
+    most: int,
+    seed: int,
 ) -> tuple[list[Collection], Judgements]:
     if matrix and triplets:
         raise SketchtexError("Give either --matrix or --triplets, not both.")
-    is_paired = (folder / "photo").is_dir() and (folder / "sketch").is_dir()
-    photos, sketches = paired(folder) if is_paired else (class_photos(folder), [])
+    photos, sketches = photos_and_sketches(folder, drawn)
     if table := matrix or triplets:
         judgements = (read_matrix if matrix else read_triplets)(
             table, [item for _, _, item in photos]
@@ -63,8 +67,12 @@ def _examples(
             f"Fitting takes from {FEWEST_PHOTOS} to {most:,} photos, not {len(photos):,}."
         )
     collections = [from_files("photos", False, photos)]
-    drawn = from_files("sketches", True, sketches) if sketches else traced(collections[0], seed)
-    return [*collections, drawn], judgements
+    if sketches:
+        collections.append(from_files("sketches", True, sketches))
+    # People seldom draw every photo of a study.
+    if drawn or not sketches:
+        collections.append(traced(collections[0], seed))
+    return collections, judgements
 
 
 def fit_folder(
@@ -75,13 +83,17 @@ def fit_folder(
     triplets: Path | None = None,
     seed: int = 0,
     device: str = "auto",
+    sketches: Path | None = None,
 ) -> None:
-    """`folder` has a subfolder for each class, or `photo` and `sketch`, or a table's images."""
+    """`folder` has a subfolder for each class, or `photo` and `sketch`, or a table's images.
+
+    `sketches` holds drawings of some of its photos, to learn from besides the traced ones.
+    """
     device, model = _torch_device(device), Model(base)
     check_target(output)
     manifest = replace(model.manifest, name=output.resolve().name)
     most = MOST_SPARSE_PHOTOS if manifest.sparse else MOST_PHOTOS
-    collections, judgements = _examples(folder, matrix, triplets, most, seed)
+    collections, judgements = _examples(folder, sketches, matrix, triplets, most, seed)
     data = Dataset.of(collections, model.trunk, manifest, judgements)
 
     def make_head(used: Mask) -> Head:

@@ -1,0 +1,1 @@
+"""Perceptual studies: what people find alike, and the sketches that they draw."""
