@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
-project(sketchtex LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(sketchtex VERSION ${version} LANGUAGES CXX)
 
 set(SKETCHTEX_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO if nvcc is found")
 option(SKETCHTEX_EMULATOR "Also build them for the CPU, for the tests" OFF)

@@ -10,6 +10,7 @@ from sketchtex_rt.gpu.arrays import DeviceArray
 
 COLOUR_BINS: int
 CUDA_BUILT: bool
+VERSION: str
 
 class SketchtexError(Exception): ...
 

@@ -63,7 +63,7 @@ def _runtime_wheels() -> str:
 
 def diagnose() -> dict[str, Any]:
     return {
-        "sketchtex": metadata.version("sketchtex"),
+        "sketchtex": _core.VERSION,
         "python": platform.python_version(),
         "onnxruntime": sessions.RUNTIME_VERSION,
         "onnxruntime_wheel": _runtime_wheels(),

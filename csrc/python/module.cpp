@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", instruction_set);
   module.def("instruction_sets", instruction_sets);
   module.def("thread_count", thread_count);
+  module.attr("VERSION") = SKETCHTEX_VERSION;
   python::bind_codes(module);
   python::bind_search(module);
   python::bind_cuda(module);
