@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from sketchtex_rt import _core
 from sketchtex_rt.arrays import Floats
-from sketchtex_rt.hits import Hit
+from sketchtex_rt.hits import Hit, Item
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.query import ANGLES, Kind, Query
 from sketchtex_rt.searching import SearchOptions
@@ -32,9 +32,10 @@ def query_angles(index: Index, query: Query, kind: Kind, any_angle: bool) -> Flo
     return searcher.vectors(searcher.prepare([query], options), options.angles)[0]
 
 
-def cosine_maps(index: Index, query_vector: Floats, hit: Hit) -> list[Floats]:
+def cosine_maps(index: Index, query_vector: Floats, hit: Item) -> list[Floats]:
     """For each layer, [height, width]: the cosines whose mean is that layer's similarity."""
-    stored, maps = index.searcher.gallery.vector(hit.id, hit.box), []
+    box = hit.box if isinstance(hit, Hit) else None
+    stored, maps = index.searcher.gallery.vector(hit.id, box), []
     for number, layer in enumerate(index.model.manifest.layers):
         first = index.model.layout.begin(number)
         span = slice(first, first + layer.channels * layer.positions)

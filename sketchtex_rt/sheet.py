@@ -11,7 +11,7 @@ from sketchtex_rt.hits import Hit, Item
 from sketchtex_rt.image.decode import decode
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.model.manifest import Preparation
-from sketchtex_rt.query import Like, Query, Source, Strokes, parts_of, prepare
+from sketchtex_rt.query import Features, Like, Query, Source, Strokes, parts_of, prepare
 from sketchtex_rt.threads import stream_map
 
 TILE = 160
@@ -23,15 +23,19 @@ _NOTEBOOK_HITS = 40
 _FONT = ImageFont.load_default(12)
 
 
-def thumbnail(source: Source, side: int = TILE) -> Image.Image:
+def thumbnail(source: Source | Features, side: int = TILE) -> Image.Image:
     """A square picture. A file that has gone or changed since it was indexed gives a blank one."""
-    if isinstance(source, Strokes) or str(source).lower().endswith(".json"):
-        views = prepare(Like(source), Preparation(side, 1.5)).angles[0]
-        return Image.fromarray(views[0].pixels)
+    blank = Image.new("RGB", (side, side), FAINT)
+    if isinstance(source, Features):
+        return blank
+    is_json = isinstance(source, str | os.PathLike) and str(source).lower().endswith(".json")
     try:
+        if isinstance(source, Strokes) or is_json:
+            views = prepare(Like(source), Preparation(side, 1.5)).angles[0]
+            return Image.fromarray(views[0].pixels)
         pixels = source.picture(2 * side) if isinstance(source, Item) else decode(source, 2 * side)
     except SketchtexError:
-        return Image.new("RGB", (side, side), FAINT)
+        return blank
     if not isinstance(source, Hit):
         return _whole(Image.fromarray(pixels), side)
     height, width = pixels.shape[:2]

@@ -34,6 +34,10 @@ def _first_fault(error: RequestValidationError) -> str:
     if fault["type"] == "json_invalid":
         return f"The body is not JSON: {fault['ctx']['error']}."
     field = ".".join(map(str, fault["loc"][1:])) or "the body"
+    if fault["type"] == "missing":
+        return f"The request is incomplete: {field} is missing."
+    if fault["type"] == "extra_forbidden":
+        return f"There is no field {field}."
     return f"Cannot use {field}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."
 
 

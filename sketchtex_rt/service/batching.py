@@ -1,0 +1,84 @@
+"""Runs the queries that are waiting as one batch. It never waits for more to come."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from sketchtex_rt.hits import Hit
+from sketchtex_rt.index.index import Index
+from sketchtex_rt.query import Query
+from sketchtex_rt.service.limits import MAX_BATCH, MAX_K
+
+
+@dataclass(eq=False)
+class Job:
+    index: Index
+    queries: Sequence[Query]
+    options: dict[str, Any]  # k and the other keywords of `search_batch`
+    outcome: Future[Sequence[Sequence[Hit]]] = field(default_factory=Future)
+
+
+class Batcher:
+    def __init__(self, count_batch: Callable[[int], None]) -> None:
+        self._count_batch = count_batch
+        self._waiting: list[Job] = []
+        self._changed = threading.Condition()
+        self._closed = False
+        self._thread = threading.Thread(target=self._serve, name="batcher", daemon=True)
+        self._thread.start()
+
+    def submit(self, job: Job) -> None:
+        with self._changed:
+            self._waiting.append(job)
+            self._changed.notify()
+
+    def close(self) -> None:
+        """Answers all that was submitted first."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed)
+                if not self._waiting:
+                    return
+                batch = self._take()
+            self._run([job for job in batch if job.outcome.set_running_or_notify_cancel()])
+
+    def _take(self) -> list[Job]:
+        """The oldest job, and those that one call can serve with it."""
+        first = self._waiting[0]
+        room = min(MAX_BATCH, MAX_BATCH * MAX_K // first.options["k"]) - len(first.queries)
+        batch = [first]
+        for job in self._waiting[1:]:
+            if (job.index, job.options) == (first.index, first.options) and len(
+                job.queries
+            ) <= room:
+                batch.append(job)
+                room -= len(job.queries)
+        self._waiting = [job for job in self._waiting if job not in batch]
+        return batch
+
+    def _run(self, batch: list[Job]) -> None:
+        if not batch:
+            return
+        queries = [query for job in batch for query in job.queries]
+        try:
+            results = iter(batch[0].index.search_batch(queries, **batch[0].options))
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0].outcome.set_exception(error)
+                return
+        else:
+            self._count_batch(len(queries))
+            for job in batch:
+                job.outcome.set_result([next(results) for _ in job.queries])
+            return
+        # One job's fault must not be the others'.
+        self._run(batch[: len(batch) // 2])
+        self._run(batch[len(batch) // 2 :])
