@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "image/lab.h"
+
 namespace sketchtex {
 namespace {
 
@@ -41,23 +43,23 @@ std::vector<Histogram> make_memberships() {
 
 }  // namespace
 
-Lab to_lab(std::uint8_t red, std::uint8_t green, std::uint8_t blue) {
-  static const auto linear = [] {
-    std::array<float, 256> table;
-    for (std::size_t i = 0; i < table.size(); ++i) {
+const float* linear_light() {
+  static const auto table = [] {
+    std::array<float, 256> light;
+    for (std::size_t i = 0; i < light.size(); ++i) {
       const double v = static_cast<double>(i) / 255;
-      table[i] = static_cast<float>(v <= 0.04045 ? v / 12.92 : std::pow((v + 0.055) / 1.055, 2.4));
+      light[i] = static_cast<float>(v <= 0.04045 ? v / 12.92 : std::pow((v + 0.055) / 1.055, 2.4));
     }
-    return table;
+    return light;
   }();
-  const auto compress = [](float t) {
-    return t > 0.008856f ? std::cbrt(t) : 7.787f * t + 16.0f / 116;
-  };
-  const float r = linear[red], g = linear[green], b = linear[blue];
-  const float x = compress((0.412453f * r + 0.357580f * g + 0.180423f * b) / 0.95047f);
-  const float y = compress(0.212671f * r + 0.715160f * g + 0.072169f * b);
-  const float z = compress((0.019334f * r + 0.119193f * g + 0.950227f * b) / 1.08883f);
-  return {116 * y - 16, 500 * (x - y), 200 * (y - z)};
+  return table.data();
+}
+
+Lab to_lab(std::uint8_t red, std::uint8_t green, std::uint8_t blue) {
+  const float* light = linear_light();
+  Lab lab{light[red], light[green], light[blue]};
+  light_to_lab(lab[0], lab[1], lab[2]);
+  return lab;
 }
 
 Histogram colour_signature(const ImageView& image) {

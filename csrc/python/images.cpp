@@ -1,30 +1,10 @@
-#include <climits>
-
-#include "python/bindings.h"
+#include "python/pixels.h"
 #include "sketchtex/colour.h"
 #include "sketchtex/error.h"
 #include "sketchtex/sketch.h"
 
 namespace sketchtex::python {
 namespace {
-
-using Pixels = Array<std::uint8_t>;
-
-ImageView view_pixels(const Pixels& pixels) {
-  if (pixels.ndim() < 2 || pixels.ndim() > 3 || pixels.size() > INT_MAX || pixels.size() == 0) {
-    throw Error("Pixels must be [height, width] or [height, width, channels], under 2 GB.");
-  }
-  return {pixels.data(), static_cast<int>(pixels.shape(1)), static_cast<int>(pixels.shape(0)),
-          pixels.ndim() == 3 ? static_cast<int>(pixels.shape(2)) : 1};
-}
-
-// Makes an image with the GIL released, and hands it to NumPy with no copy.
-template <class Make>
-Pixels make_pixels(Make make) {
-  auto* image = new Image(unlocked(make));
-  const py::capsule owner(image, [](void* owned) { delete static_cast<Image*>(owned); });
-  return Pixels({image->height, image->width, image->channels}, image->pixels.data(), owner);
-}
 
 Drawing draw_strokes(const std::vector<Array<float>>& arrays, const SketchStyle& style) {
   std::vector<Stroke> strokes;
