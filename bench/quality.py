@@ -96,10 +96,11 @@ def _trained_without(workspace: Workspace, name: str) -> Path:
 def _photo_queries(index: Index, folder: Path) -> Iterator[Row]:
     """Each photo, as pixels, against all the others."""
     files, classes = image_files(folder), _classes(folder)
-    found = index.search_batch([decode(path, 1024) for path in files], len(files))
+    found = index.search_batch([decode(path, 1024) for path in files], len(files), grouped=False)
+    paths = index.paths()
     ours = [
-        [hit.path.parent.name == path.parent.name for hit in hits if hit.path.name != path.name]
-        for path, hits in zip(files, found, strict=True)
+        [other.parent.name == path.parent.name for other in ranked if other.name != path.name]
+        for path, ranked in zip(files, ([paths[h.id] for h in hits] for hits in found), strict=True)
     ]
     vectors = _plain_vectors("default", folder)
     plain = (

@@ -10,23 +10,35 @@ if TYPE_CHECKING:
     from sketchtex_rt.evaluation import evaluate as evaluate
     from sketchtex_rt.explanation import explain as explain
     from sketchtex_rt.hits import Hit as Hit
+    from sketchtex_rt.hits import Item as Item
     from sketchtex_rt.index.index import Index as Index
     from sketchtex_rt.model.model import Model as Model
+    from sketchtex_rt.photo_sketch.chain import absorption_probabilities as absorption_probabilities
+    from sketchtex_rt.photo_sketch.subject import Subject as Subject
+    from sketchtex_rt.photo_sketch.subject import pseudo_sketch as pseudo_sketch
+    from sketchtex_rt.photo_sketch.subject import saliency as saliency
+    from sketchtex_rt.query import Features as Features
     from sketchtex_rt.query import Like as Like
     from sketchtex_rt.query import Strokes as Strokes
     from sketchtex_rt.sheet import contact_sheet as contact_sheet
 
 # Names load on first use, so that `sketchtex --help` does not wait for ONNX Runtime.
 _MODULES = {
+    "Features": "query",
     "Hit": "hits",
     "Index": "index.index",
+    "Item": "hits",
     "Like": "query",
     "Model": "model.model",
     "Strokes": "query",
+    "Subject": "photo_sketch.subject",
+    "absorption_probabilities": "photo_sketch.chain",
     "contact_sheet": "sheet",
     "evaluate": "evaluation",
     "explain": "explanation",
     "layer_cosines": "cosines",
+    "pseudo_sketch": "photo_sketch.subject",
+    "saliency": "photo_sketch.subject",
 }
 __all__ = ["SketchtexError"]
 __all__ += _MODULES

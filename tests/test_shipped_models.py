@@ -32,8 +32,8 @@ def test_the_bound_trunk_is_dinov2_as_timm_runs_it(library):
 @pytest.mark.parametrize("name", shipped_names())
 def test_a_shipped_model_has_a_card_and_no_trunk_weights_or_paths(name):
     assert "## Terms" in (SHIPPED / name / "README.md").read_text()
-    assert all(path.stat().st_size < 300_000 for path in (SHIPPED / name).glob("trunk*"))
-    assert not any(b"site-packages" in path.read_bytes() for path in (SHIPPED / name).iterdir())
+    assert all(path.stat().st_size < 300_000 for path in (SHIPPED / name).rglob("trunk*"))
+    assert not any(b"site-packages" in path.read_bytes() for path in (SHIPPED / name).rglob("*.*"))
 
 
 @pytest.mark.parametrize(("name", "most"), [("default", 1024), ("open", 1024), ("large", 2048)])

@@ -11,7 +11,7 @@ from sketchtex_export.recipes import Recipe, class_folds
 from sketchtex_export.training.encoded import Encoded
 from sketchtex_export.validation import held_out_scores
 from sketchtex_rt import SketchtexError
-from sketchtex_rt.model.locate import SHIPPED
+from sketchtex_rt.model.locate import DEFAULT_MODEL, PATCHES, SHIPPED
 from sketchtex_rt.model.manifest import CARD, TRUNK, TRUNK_INT8, Manifest, model_files
 
 _log = logging.getLogger("sketchtex")
@@ -77,6 +77,8 @@ def ship(recipe: Recipe, data: Path, folder: Path, weights: Path | None) -> None
         if recipe.trunk is None:
             (draft / TRUNK).unlink()
         install(draft, folder)
+    if recipe.name == DEFAULT_MODEL:
+        trunks.export_patches(folder / PATCHES)
 
 
 def copy_trunk(source: Path, folder: Path) -> None:

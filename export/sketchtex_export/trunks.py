@@ -1,6 +1,6 @@
 """The trunks that models are built on, and their export."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,13 @@ from torch import Tensor, nn
 
 from sketchtex_export import to_onnx
 from sketchtex_export.networks import alexnet
+from sketchtex_export.networks.patches import Patches
 from sketchtex_export.networks.vit import Dinov2, Siglip, VisionTransformer, quantise_blocks
 from sketchtex_rt._core import Drawing
 from sketchtex_rt.model.manifest import TRUNK, TRUNK_INT8, Preparation, Weights
 from sketchtex_rt.model.views import photo_view
 from sketchtex_rt.model.weights import fetch
+from sketchtex_rt.photo_sketch import deep
 from sketchtex_rt.synthetic import render
 from sketchtex_rt.synthetic.motifs import MOTIFS
 
@@ -43,15 +45,19 @@ class HubTrunk:
         published = {id(tensor): key for key, tensor in tensors.items()}
         return network, {name: published[id(value)] for name, value in network.named_parameters()}
 
-    def export(self, folder: Path) -> None:
+    def export(self, folder: Path, patches: bool = False) -> None:
         """Writes the float graph and the int8 one, both with the weights left out."""
         network, keys = self.load()
-
-        example = _example(self.preparation)
+        module: nn.Module = network
+        outputs, example = ["features"], _example(self.preparation)
+        if patches:
+            assert isinstance(network, Dinov2)
+            module, outputs = Patches(network), ["keys", "attention"]
+            keys = {f"trunk.{name}": key for name, key in keys.items()}
 
         def write(name: str) -> None:
             # Optimising would fold the weights into new tensors, which the repo must not hold.
-            graph = to_onnx.export(network, {"pixels": example}, ["features"], optimise=False)
+            graph = to_onnx.export(module, {"pixels": example}, outputs, optimise=False)
             to_onnx.point_into_safetensors(graph, keys, fetch(self.weights), self.weights.file)
             to_onnx.save(graph, folder / name)
 
@@ -94,6 +100,13 @@ SIGLIP_BASE = HubTrunk(
     taps=(6, 9, 12),
     float_layers=("0.",),
 )
+
+
+def export_patches(folder: Path) -> None:
+    """The graphs of the `deep` saliency method."""
+    folder.mkdir(exist_ok=True)
+    preparation = replace(DINOV2_SMALL.preparation, size=deep.INPUT_SIZE)
+    replace(DINOV2_SMALL, preparation=preparation).export(folder, patches=True)
 
 
 def export_alexnet(folder: Path, weights: Path | None) -> None:

@@ -3,17 +3,20 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.model.manifest import MANIFEST, TRUNK
 
 SHIPPED = Path(__file__).parent / "shipped"
 DEFAULT_MODEL = "default"
+PATCHES = "patches"  # within it: the graphs that give its trunk's view of each patch
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("SKETCHTEX_CACHE") or user_cache_path("sketchtex"))
+    if chosen := os.environ.get("SKETCHTEX_CACHE"):
+        return Path(chosen)
+    from platformdirs import user_cache_path
+
+    return user_cache_path("sketchtex")
 
 
 def exported_folder(name: str) -> Path:

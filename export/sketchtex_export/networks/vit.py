@@ -11,7 +11,7 @@ from sketchtex_export.networks.linear import Linear, Norm
 from sketchtex_export.networks.pixels import IMAGENET, Normalise
 
 Tensors = Mapping[str, nn.Parameter]
-_HEAD_WIDTH = 64
+HEAD_WIDTH = 64
 
 
 def _linear(tensors: Tensors, *names: str, gain: nn.Parameter | None = None) -> Linear:
@@ -25,7 +25,7 @@ def _norm(tensors: Tensors, name: str) -> Norm:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Each is [images, tokens, width]."""
-    heads = query.shape[-1] // _HEAD_WIDTH
+    heads = query.shape[-1] // HEAD_WIDTH
     if torch.onnx.is_in_onnx_export():
         return torch.onnx.ops.symbolic(
             "com.microsoft::MultiHeadAttention",
@@ -35,7 +35,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
             shape=query.shape,
             version=1,
         )
-    q, k, v = (x.unflatten(-1, (heads, _HEAD_WIDTH)).transpose(1, 2) for x in (query, key, value))
+    q, k, v = (x.unflatten(-1, (heads, HEAD_WIDTH)).transpose(1, 2) for x in (query, key, value))
     return functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
 
 
@@ -51,9 +51,13 @@ class Block(nn.Module):
         self.qkv, self.project, self.expand, self.contract = linears
         self.gelu = gelu
 
-    def forward(self, x: Tensor) -> Tensor:
+    def projections(self, x: Tensor) -> list[Tensor]:
+        """Queries, keys and values."""
         qkv, width = self.qkv(x, self.attention_norm), x.shape[-1]
-        x = x + self.project(_attend(*(qkv[..., i * width : (i + 1) * width] for i in range(3))))
+        return [qkv[..., i * width : (i + 1) * width] for i in range(3)]
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.project(_attend(*self.projections(x)))
         hidden = functional.gelu(self.expand(x, self.mlp_norm), approximate=self.gelu)
         return x + self.contract(hidden)
 
@@ -95,12 +99,14 @@ class VisionTransformer(nn.Module):
     def summarise(self, tokens: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def tokens(self, pixels: Tensor) -> Tensor:
         side = self.patch_weight.shape[-1]
         patches = self.normalise(pixels).reshape(-1, 3, self.grid, side, self.grid, side)
         patches = patches.permute(0, 2, 4, 1, 3, 5).reshape(-1, self.grid**2, 3 * side * side)
-        x = self.embed(patches @ self.patch_weight.flatten(1).T + self.patch_bias)
-        pooled = []
+        return self.embed(patches @ self.patch_weight.flatten(1).T + self.patch_bias)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x, pooled = self.tokens(pixels), []
         for depth, block in enumerate(self.blocks, 1):
             x = block(x)
             if depth in self.taps:
@@ -170,10 +176,10 @@ class Siglip(VisionTransformer):
     def summarise(self, tokens: Tensor) -> Tensor:
         """Attention pooling. With one fixed query, the keys and values need not be formed."""
         width = tokens.shape[-1]
-        weights = self.pool_weight.reshape(3, -1, _HEAD_WIDTH, width)
-        biases = self.pool_bias.reshape(3, -1, _HEAD_WIDTH)
+        weights = self.pool_weight.reshape(3, -1, HEAD_WIDTH, width)
+        biases = self.pool_bias.reshape(3, -1, HEAD_WIDTH)
         query = (weights[0] * self.probe).sum(-1) + biases[0]
-        directions = (query[:, :, None] * weights[1]).sum(1) / _HEAD_WIDTH**0.5
+        directions = (query[:, :, None] * weights[1]).sum(1) / HEAD_WIDTH**0.5
         attended = (tokens @ directions.T).transpose(1, 2).softmax(-1) @ tokens
         values = (attended.transpose(0, 1) @ weights[2].transpose(1, 2)).transpose(0, 1) + biases[2]
         x = self.pool_project(values.flatten(1))

@@ -1,0 +1,27 @@
+"""A vision transformer's view of each patch, for saliency."""
+
+from torch import Tensor, nn
+
+from sketchtex_export.networks.vit import HEAD_WIDTH, Block, Dinov2
+
+
+class Patches(nn.Module):
+    """[images, size, size, 3] bytes in; out, the last block's keys [images, patches, width], and
+    the class token's attention [images, patches].
+
+    Keys tell a subject from its ground better than that block's output does, and cost less.
+    """
+
+    def __init__(self, trunk: Dinov2) -> None:
+        super().__init__()
+        self.trunk = trunk
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        *blocks, last = self.trunk.blocks
+        assert isinstance(last, Block)
+        x = self.trunk.tokens(pixels)
+        for block in blocks:
+            x = block(x)
+        queries, keys, _ = last.projections(x)
+        logits = (queries[:, :1] * keys).unflatten(-1, (-1, HEAD_WIDTH)).sum(-1) / HEAD_WIDTH**0.5
+        return keys[:, 1:], logits.softmax(dim=1)[:, 1:].mean(-1)

@@ -1,0 +1,1 @@
+"""Saliency maps and line drawings from photos."""
