@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import faiss
 import numpy as np
@@ -34,15 +35,15 @@ def _graph(int8: bool) -> Path:
     return small if int8 else full
 
 
-def _load(path: Path) -> Floats:
+def _load(path: Path | BinaryIO) -> Floats:
     with Image.open(path) as image:
         square = ImageOps.fit(image.convert("RGB"), (224, 224))
     return (np.asarray(square, np.float32).transpose(2, 0, 1) - np.float32(117)) / np.float32(68)
 
 
 class ClipSearch:
-    def __init__(self, int8: bool) -> None:
-        self._session = open_session(_graph(int8), _core.thread_count())
+    def __init__(self, int8: bool, threads: int | None = None) -> None:
+        self._session = open_session(_graph(int8), threads or _core.thread_count())
         self._index = faiss.IndexFlatIP(512)
 
     def _embed(self, pixels: Floats) -> Floats:
@@ -59,5 +60,9 @@ class ClipSearch:
             ):
                 self._index.add(self._embed(pixels))
 
-    def search(self, path: Path, k: int) -> object:
+    def fill(self, images: int) -> None:
+        """With random vectors, which a flat index scans in the same time."""
+        self._index.add(np.random.default_rng(0).standard_normal((images, 512), np.float32))
+
+    def search(self, path: Path | BinaryIO, k: int) -> Any:
         return self._index.search(self._embed(_load(path)[np.newaxis]), k)

@@ -30,6 +30,8 @@ class Upload:
 
 
 def _file(value: object) -> Upload:
+    if isinstance(value, list):
+        raise ValueError("it takes one file; the route that ends in /batch takes several")
     if not isinstance(value, Upload):
         raise ValueError("it must be a file, not text; with curl, put @ before the file's name")
     return value

@@ -1,6 +1,7 @@
 """Threads for decoding uploads, in lanes, so that large images do not hold up sketches."""
 
 import asyncio
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -14,7 +15,7 @@ from sketchtex_rt.service.limits import MAX_PIXELS
 
 Result = TypeVar("Result")
 
-_SMALL_BYTES = 500_000
+_SMALL_BYTES = 2_000_000
 _SMALL_PIXELS = 5_000_000
 
 
@@ -43,16 +44,14 @@ class Workers:
     ) -> Result:
         """`work` may decode `uploads`: their sizes are checked first, from their headers."""
         run_in = asyncio.get_running_loop().run_in_executor
+
+        def work_within(pixels: float) -> list[Result]:
+            return [work()] if sum(map(_pixels_within_limit, uploads)) <= pixels else []
+
+        done: list[Result] = []
         if lane is None and sum(len(upload.content) for upload in uploads) <= _SMALL_BYTES:
-            small = sum(map(_pixels_within_limit, uploads)) <= _SMALL_PIXELS
-            return await run_in(self.quick if small else self.slow, work)
-
-        def checked_work() -> Result:
-            for upload in uploads:
-                _pixels_within_limit(upload)
-            return work()
-
-        return await run_in(lane or self.slow, checked_work)
+            done = await run_in(self.quick, work_within, _SMALL_PIXELS)
+        return (done or await run_in(lane or self.slow, work_within, math.inf))[0]
 
     def close(self) -> None:
         for lane in (self.quick, self.slow, self.writer):
