@@ -161,6 +161,9 @@ def test_the_keyboard_alone_draws_colours_opens_and_copies(page, library):
     expect(page.locator("#copy")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == paths(page)[2]
     expect(page.locator("#layers dt")).to_have_text(["subject", "surface", "motif"])
+    with page.expect_response("**/v1/sketch") as lines:
+        page.get_by_role("button", name="Lines").press("Enter")
+    assert lines.value.ok
     page.keyboard.press("Escape")
     expect(page.locator(".tile .open").nth(2)).to_be_focused()
     assert searched(page, lambda: page.keyboard.press("+"))["query"][1]["weight"] == 1

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from browsing import serving
-from sketchtex_rt import Index, Like, Strokes
+from sketchtex_rt import Index, Like, Strokes, pseudo_sketch, saliency
 from sketchtex_rt.service.app import service_app
 
 ZIGZAG = [[[x, x % 2] for x in range(9)]]
@@ -194,6 +194,18 @@ def test_other_writers_updates_and_rebuilds_appear_without_a_restart(own_client,
     assert [own_client.get(path).status_code for path in ("/readyz", "/healthz")] == [503, 200]
     Index.build(own_library).close()
     assert len(paths()) == 12
+
+
+def test_saliency_and_sketch_are_the_python_functions_as_png(client, library):
+    def pixels(reply):
+        return np.asarray(Image.open(io.BytesIO(reply.content)))
+
+    photo = library / "bricks/0.jpg"
+    grey = pixels(client.post("/v1/saliency", files={"image": photo.read_bytes()}))
+    assert np.abs(grey / 255 - saliency(photo)).max() < 0.003
+    lines = pixels(client.post("/v1/sketch", json={"id": 1, "method": "canny"}))
+    assert np.array_equal(lines, pseudo_sketch(photo, method="canny"))
+    assert max(pixels(client.post("/v1/preview", json={"id": 1, "max_side": 50})).shape) == 50
 
 
 def test_metrics_count_by_route_and_not_by_url(own_client):

@@ -115,6 +115,9 @@ def test_thumbnails_follow_their_file_in_a_bounded_cache(client, folder):
     assert Image.open(io.BytesIO(first.content)).size == (100, 50)
     known = {"If-None-Match": first.headers["etag"]}
     assert client.get("/picture", headers=known).status_code == 304
+    [cached] = (folder / "cache").iterdir()
+    cached.write_bytes(first.content[:99])
+    assert client.get("/picture").content == first.content
     Image.frombytes("L", (90, 90), os.urandom(8100)).save(folder / "picture.png")
     assert Image.open(io.BytesIO(client.get("/picture", headers=known).content)).size == (50, 50)
     assert sum(len(client.get(f"/picture?side={n}").content) for n in range(51, 90)) > 60_000

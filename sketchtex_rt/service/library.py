@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 _RETRY_SECONDS = 10
 _FIRST_IMAGES_SECONDS = 10
+_STOP_SECONDS = 15  # The watcher may be waiting for another process's long update.
 _log = logging.getLogger("sketchtex")
 
 
@@ -58,7 +59,7 @@ class Library:
         """What has been indexed is committed first."""
         self._stop.set()
         if self._watches:
-            self._watcher.join()
+            self._watcher.join(_STOP_SECONDS)
 
     def _report(self, done: int, total: int) -> None:
         self.progress = (done, total) if done < total else None

@@ -12,12 +12,12 @@ from fastapi import HTTPException, Request, Response
 from PIL import Image
 
 from sketchtex_rt._core import SketchtexError, thread_count
-from sketchtex_rt.files import replacing
 from sketchtex_rt.image.decode import ImageSource, decode
 from sketchtex_rt.model.locate import cache_folder
 from sketchtex_rt.web.app import REVALIDATE
 
 _CACHE_BYTES = 2**30
+_JPEG_END = b"\xff\xd9"
 _LONGEST = 4  # times the short side
 
 
@@ -55,10 +55,11 @@ class Thumbnails:
         headers = {"ETag": f'"{key}"', **REVALIDATE}
         if request.headers.get("if-none-match") == headers["ETag"]:
             return Response(status_code=304, headers=headers)
-        file = self._folder / f"{key}.jpg"
-        try:
+        file, content = self._folder / f"{key}.jpg", b""
+        with suppress(OSError):
             content = file.read_bytes()
-        except OSError:
+        # Writes are not flushed, which would take longer than making them; a crash can cut one off.
+        if not content.endswith(_JPEG_END):
             content = await to_thread.run_sync(
                 self._make, source, side, file, limiter=self._decoders
             )
@@ -75,13 +76,11 @@ class Thumbnails:
             if self._room < 0:
                 self._room = self._max_bytes // 10
                 self._drop_oldest(self._max_bytes - self._room - len(content))
-            with replacing(file) as draft:
-                draft.write_bytes(content)
+            file.write_bytes(content)
         return content
 
     def _drop_oldest(self, kept_bytes: int) -> None:
-        files = [entry for entry in os.scandir(self._folder) if not entry.name.startswith(".")]
-        for entry in sorted(files, key=lambda entry: -entry.stat().st_mtime):
+        for entry in sorted(os.scandir(self._folder), key=lambda entry: -entry.stat().st_mtime):
             kept_bytes -= entry.stat().st_size
             if kept_bytes < 0:
                 Path(entry).unlink(missing_ok=True)

@@ -10,7 +10,7 @@ const COLOURS = {
 
 export class Filters {
   colour = null;
-  #folders = "";
+  #version = null;
 
   constructor(onChange) {
     const own = byId("own-colour");
@@ -37,14 +37,15 @@ export class Filters {
   get folder() { return byId("folder").value || null; }
   get anyAngle() { return byId("any-angle").checked; }
 
-  async listFolders() {
-    const listing = await (await request("v1/folders")).text(), menu = byId("folder");
+  async listFolders(version) {
+    const menu = byId("folder");
     // Replacing the options would close the menu under the user's hand.
-    if (listing === this.#folders || (this.#folders && document.activeElement === menu)) return;
-    this.#folders = listing;
-    const chosen = menu.value, { folders } = JSON.parse(listing);
+    if (version === this.#version || (this.#version && document.activeElement === menu)) return;
+    const { folders } = await (await request("v1/folders")).json(), chosen = menu.value;
+    this.#version = version;
     menu.length = 1;
     for (const { path, images } of folders) menu.add(new Option(`${path}  (${images.toLocaleString("en")})`, path, false, path === chosen));
     menu.disabled = !folders.length;
+    if (menu.value !== chosen) menu.onchange();
   }
 }

@@ -11,7 +11,7 @@ import { followStatus } from "./status.js";
 import { Viewer } from "./viewer.js";
 import { Work } from "./work.js";
 
-let status = null, shownVersion = null, shown = {};
+let status = null, shownVersion = null, shown = {}, restUntil = 0;
 const toolButtons = document.querySelectorAll("[data-tool]");
 
 const work = new Work((before) => {
@@ -131,10 +131,11 @@ followStatus(
     status = latest;
     setText("problem", status.problem);
     // New images join the grid only when that moves nothing from under the user.
-    const inUse = viewer.isOpen || scrollY > byId("results").offsetTop;
-    if (status.version === shownVersion || inUse) return;
-    search();
-    if (status.images) await filters.listFolders();
+    const inUse = viewer.isOpen || scrollY > byId("results").offsetTop, started = performance.now();
+    if (started < restUntil) return;
+    await Promise.all([status.version !== shownVersion && !inUse && search(), filters.listFolders(status.version)]);
+    // Listing a large library after each of its commits would starve the indexing.
+    restUntil = status.indexing ? started + 8 * (performance.now() - started) : 0;
   },
   (error) => setText("problem", error.message),
 );
