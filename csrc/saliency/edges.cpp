@@ -13,12 +13,12 @@ namespace {
 // Lengths are in working pixels.
 constexpr int kOrientations = 8;
 constexpr float kWavelength = 8, kGaborSigma = 2;
-constexpr float kCannySigma = 2, kDetailSigma = 1.6f;
+constexpr float kCannySigma = 2, kDetailSigma = 1.3f;
 // The subject reaches this far beyond the map's outline, which is only as exact as a superpixel's.
 constexpr int kGateRadius = 8;
 // The two kinds of edge: a step of 1 in the map, and one of a standard deviation within the
 // subject.
-constexpr float kOutlineGain = 0.35f, kDetailGain = 0.25f;
+constexpr float kOutlineGain = 0.2f, kDetailGain = 0.25f;
 // Keeps the grain of an evenly lit subject from being drawn.
 constexpr float kLeastDeviation = 0.05f;
 // An edge among many others is texture. It counts half once their mean magnitude reaches kCrowded.

@@ -14,8 +14,8 @@ constexpr int kMargin = 5;
 constexpr float kFaintest = 0.005f;
 // A line starts only among the strongest kMostInk page sides of edge, and at kShareOfBest of the
 // strongest one side or more. It then goes on down to kWeakShare of that level.
-constexpr float kMostInk = 4.5f, kShareOfBest = 0.35f, kWeakShare = 0.4f;
-constexpr std::size_t kSmallestPiece = 20, kShortestStroke = 4;
+constexpr float kMostInk = 6, kShareOfBest = 0.25f, kWeakShare = 0.4f;
+constexpr std::size_t kSmallestPiece = 18, kShortestStroke = 4;
 
 using Offsets = std::vector<int>;
 enum Mark : std::uint8_t { kPaper, kWeak, kInk, kDrawn };

@@ -37,16 +37,16 @@ _ALEXNET_LIMITS = (
 )
 
 
-def _write(folder: Path, manifest: Manifest, sections: Mapping[str, list[str]]) -> None:
+def _write(
+    folder: Path, manifest: Manifest, sections: Mapping[str, list[str]], basis: str = ""
+) -> None:
     weights, size = manifest.weights, manifest.preparation.size
     trunk = f"`{weights.repository}`" if weights else "torchvision's AlexNet"
     layers = ", ".join(
         f"{layer.name} ({layer.channels * layer.positions:,})" for layer in manifest.layers
     )
-    intro = (
-        f"Built on {trunk}, frozen, at {size} px; those weights keep their publisher's terms. "
-        f"Layers, and the values in each: {layers}."
-    )
+    frozen = f"Built on {trunk}, frozen, at {size} px; those weights keep their publisher's terms."
+    intro = f"{basis or frozen} Layers, and the values in each: {layers}."
     blocks = [f"# {manifest.name}", fill(intro, 100)]
     for title, paragraphs in sections.items():
         blocks += [f"## {title}", *(p if "\n" in p else fill(p, 100) for p in paragraphs)]
@@ -70,6 +70,23 @@ def write_shipped_card(folder: Path, manifest: Manifest, scores: Mapping[str, fl
         "Limits": [_POOLED_LIMITS if manifest.weights else _ALEXNET_LIMITS],
     }
     _write(folder, manifest, sections)
+
+
+def write_pseudo_sketch_card(folder: Path, manifest: Manifest) -> None:
+    basis = (
+        "Each photo's subject is redrawn as a pseudo-sketch (Zhang, Li, Ouyang and Liu 2017), and "
+        "compared with a sketch by histograms of stroke direction."
+    )
+    sections = {
+        "Data": ["Nothing is trained. Its settings were chosen on parts of Sketchy and ECSSD."],
+        "Terms": ["It holds no weights, and downloads nothing."],
+        "Scores": ["docs/saliency.md has them."],
+        "Limits": [
+            "It matches the outline and pose of one clear subject, facing either way. It knows "
+            "nothing of what things are, and `default` finds far more."
+        ],
+    }
+    _write(folder, manifest, sections, basis)
 
 
 def write_fitted_card(folder: Path, manifest: Manifest, base: str, data: str) -> None:

@@ -143,8 +143,8 @@ def lines(grey: Array, x: Array) -> NDArray[np.bool_]:
     """Step 8: the map's edges, and the photo's where it is salient, thinned to lines."""
     gate = np.sqrt(np.clip(2 * ndimage.uniform_filter(x, 17, mode="nearest"), 0, 1))
     deviation = np.sqrt(np.cov(grey.ravel(), aweights=gate.ravel()))
-    outline = 0.35 * sobel(gabor(x))
-    detail = sobel(ndimage.gaussian_filter(grey, 1.6, mode="nearest", truncate=3))
+    outline = 0.2 * sobel(gabor(x))
+    detail = sobel(ndimage.gaussian_filter(grey, 1.3, mode="nearest", truncate=3))
     detail *= 0.25 * gate / (deviation + 0.05)
     magnitude = np.hypot(abs(outline), abs(detail))
     direction = np.round(np.angle(outline**2 + detail**2) / (np.pi / 2)) % 4
@@ -158,11 +158,11 @@ def lines(grey: Array, x: Array) -> NDArray[np.bool_]:
     around = ndimage.uniform_filter(magnitude, 27, mode="nearest")
     strength = ridge * magnitude / (1 + around / 0.2)
     ranked, side = np.sort(strength[ridge])[::-1], np.sqrt(x.size)
-    best, affordable = ranked[np.minimum([int(side), int(4.5 * side)], len(ranked) - 1)]
-    level = max(affordable, 0.35 * best)
+    best, affordable = ranked[np.minimum([int(side), int(6 * side)], len(ranked) - 1)]
+    level = max(affordable, 0.25 * best)
     pieces, _ = ndimage.label(strength >= 0.4 * level, np.ones((3, 3)))
     started = np.bincount(pieces.ravel(), strength.ravel() >= level) > 0
-    return (started & (np.bincount(pieces.ravel()) >= 20))[pieces]
+    return (started & (np.bincount(pieces.ravel()) >= 18))[pieces]
 
 
 def pseudo_sketch(photo: np.ndarray) -> NDArray[np.uint8]:

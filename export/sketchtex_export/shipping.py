@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from sketchtex_export import trunks
+from sketchtex_export import pseudo_sketch_model, trunks
 from sketchtex_export.cards import write_shipped_card
 from sketchtex_export.recipes import Recipe, class_folds
 from sketchtex_export.training.encoded import Encoded
@@ -79,6 +79,12 @@ def ship(recipe: Recipe, data: Path, folder: Path, weights: Path | None) -> None
         install(draft, folder)
     if recipe.name == DEFAULT_MODEL:
         trunks.export_patches(folder / PATCHES)
+
+
+def ship_pseudo_sketch(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        pseudo_sketch_model.write_model(Path(scratch))
+        install(Path(scratch), folder)
 
 
 def copy_trunk(source: Path, folder: Path) -> None:

@@ -3,11 +3,13 @@
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sketchtex_rt._core import SketchStyle, SketchtexError
 from sketchtex_rt.files import sha256_of
+from sketchtex_rt.photo_sketch.methods import NATIVE_METHODS
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -53,6 +55,13 @@ class Preparation:
     tile_share: float = 0.0
     ink: int = 0  # grey levels
     paper: int = 255
+    # The method that turns each photo into a line drawing first, if any. Cached training features
+    # are keyed by the repr, and no such model is trained.
+    pseudo_sketch: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.pseudo_sketch not in (None, *NATIVE_METHODS):
+            raise ValueError(f"pseudo_sketch must be one of {', '.join(NATIVE_METHODS)}")
 
     @property
     def style(self) -> SketchStyle:
@@ -107,7 +116,9 @@ class Manifest:
             ) from error
 
     def write(self, folder: Path) -> None:
-        fields = {"format": FORMAT_VERSION, **asdict(self)}
+        fields: dict[str, Any] = {"format": FORMAT_VERSION, **asdict(self)}
+        if self.preparation.pseudo_sketch is None:  # Such a model's fingerprint does not change.
+            del fields["preparation"]["pseudo_sketch"]
         (folder / MANIFEST).write_text(json.dumps(fields, indent=1) + "\n")
 
 

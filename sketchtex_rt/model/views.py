@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sketchtex_rt._core import Drawing
+from sketchtex_rt._core import Drawing, Lines
 from sketchtex_rt.arrays import Pixels
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.model.manifest import Preparation
+from sketchtex_rt.photo_sketch.methods import NATIVE_METHODS
 
 # A query may be a sketch, and its thin lines need more pixels than the encoder takes.
 QUERY_SIDE = 1024
@@ -39,4 +40,9 @@ def sketch_views(drawing: Drawing, preparation: Preparation, degrees: float = 0)
 
 
 def trunk_input(view: View, preparation: Preparation) -> Pixels:
-    return view.pixels
+    """A model may see a photo as its pseudo-sketch, cropped and redrawn like any drawing."""
+    if view.is_sketch or preparation.pseudo_sketch is None:
+        return view.pixels
+    lines = Lines(view.pixels, NATIVE_METHODS[preparation.pseudo_sketch])
+    drawing = lines.drawing(preparation.style)
+    return np.full_like(view.pixels, preparation.paper) if drawing.blank else drawing.page()
