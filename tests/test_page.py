@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from browsing import PHONE, chromium, serving, visiting
 from sketchtex_rt import Index
 from sketchtex_rt.service.app import service_app
+from tiny import TINY_MODEL
 
 expect.set_options(timeout=30_000)
 ZIGZAG = [(0.1 + 0.1 * step, 0.4 + 0.16 * (step % 2)) for step in range(9)]
@@ -194,6 +195,18 @@ def test_it_shows_indexing_as_it_goes_and_names_stay_text(browser, library, tmp_
         page.get_by_label(f"{name}.jpg").click()
         expect(page.locator("#viewer-name")).to_have_text(f"{name}.jpg")
         assert page.locator("img[src=x]").count() == 0
+
+
+def test_a_model_with_positions_shows_where_a_hit_agrees(browser, library, tmp_path):
+    with (
+        Index.build(library, tmp_path, model=TINY_MODEL) as index,
+        serving(service_app(index)) as url,
+        visiting(browser, url) as page,
+    ):
+        expect(page.locator(".tile")).to_have_count(42)
+        searched(page, lambda: drag(page, ZIGZAG))
+        page.locator(".tile .open").first.click()
+        expect(page.locator("#maps canvas")).to_have_attribute("width", "4")
 
 
 def test_the_api_page_lists_the_routes_and_loads_nothing_from_elsewhere(browser, url):

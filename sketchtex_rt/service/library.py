@@ -86,7 +86,7 @@ class Library:
                     for path, reason in sorted(set(update.skipped) - named):
                         _log.warning("Skipped %r: %s.", str(path), reason)
                     named = set(update.skipped)
-                    if update.encoded or update.removed:
+                    if update.encoded or update.removed or not update.images:
                         _log.info("The index holds %s images.", f"{update.images:,}")
             except (SketchtexError, OSError) as error:
                 if self._reopened(index):

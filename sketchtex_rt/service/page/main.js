@@ -55,8 +55,8 @@ async function search() {
     shown = { asked, examples };
     const place = folder ? `in ${folder}` : `among ${counted(status.images, "image")}`;
     byId("heading").textContent = asked ? "Matches" : folder ?? "Library";
-    byId("count").textContent = asked ? `${place} · ${milliseconds} ms` : counted(total, "image");
-    const empty = status.indexing ? "The first images are on their way. Start drawing." : "There are no images here yet.";
+    byId("count").textContent = asked && status.images ? `${place} · ${milliseconds} ms` : counted(total, "image");
+    const empty = status.indexing ? "The first images are on their way. Start drawing." : "There are no images here yet. They appear as they are added.";
     const why = status.images ? "Nothing is left to show." : empty;
     setText("nothing", !results.items.length && !status.problem && why);
   } catch (error) {
