@@ -1,16 +1,22 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.metrics import roc_auc_score
 
+from observers import noisy_sorts, write_csv
 from sketchtex_export import fitting
 from sketchtex_export.data.tables import read_matrix, read_triplets
 from sketchtex_export.data.tracing import trace
 from sketchtex_export.data.user import paired
 from sketchtex_export.training import features, simnet
 from sketchtex_rt import Index, SketchtexError
+from sketchtex_rt.files import sha256_of
 from sketchtex_rt.model.manifest import fingerprint
+from sketchtex_rt.study.reports import report_matrix
+from sketchtex_rt.study.verdicts import Check
 from sketchtex_rt.synthetic import render
 from sketchtex_rt.synthetic.motifs import MOTIFS
 
@@ -70,6 +76,43 @@ def test_a_fitted_model_follows_the_judgements_on_new_images(
     fitted = Index.build(library, tmp_path / "index", model=tmp_path / "model")
     assert webs_after_zigzags(index, zigzag) <= 1
     assert webs_after_zigzags(fitted, zigzag) >= 4
+
+
+def test_a_model_fitted_on_noisy_observers_ranks_unseen_pairs_better(studio, library, tmp_path):
+    kinds = {file.name: file.stem[:-1] for file in sorted(studio.glob("*/*.jpg"))}
+    rows = noisy_sorts(kinds, FAMILIES, 12, np.random.default_rng(3), seen=0.8)
+    report_matrix(write_csv(tmp_path / "sorts.csv", rows), tmp_path)
+    fitting.fit_folder(studio, tmp_path / "model", matrix=tmp_path / "similarity.csv")
+
+    def family_before_strangers(model):
+        """The area under the ROC curve, over pairs of new images of different motifs."""
+        files = [file for motif in FAMILIES for file in sorted((library / motif).iterdir())]
+        with Index.build(library, tmp_path / f"index-{Path(model).name}", model=model) as index:
+            found = index.search_batch(files, len(index), exact=True)
+        pairs = [
+            (FAMILIES[file.parent.name] == FAMILIES[hit.path.parent.name], -rank)
+            for file, hits in zip(files, found, strict=True)
+            for rank, hit in enumerate(hits)
+            if hit.path.parent.name in FAMILIES.keys() - {file.parent.name}
+        ]
+        return roc_auc_score(*zip(*pairs, strict=True))
+
+    before, after = map(family_before_strangers, ("default", tmp_path / "model"))
+    assert after > max(before + 0.15, 0.8)
+
+
+def test_scanned_sketches_join_the_traced_ones_unless_a_judge_said_no(studio, tmp_path):
+    (tmp_path / "a").mkdir()
+    for shade, name in enumerate(("web0", "web0-2", "web1")):
+        Image.new("L", (4, 4), shade).save(tmp_path / f"a/{name}.png")
+    Check(tmp_path, studio).answer("Jo", sha256_of(tmp_path / "a/web1.png"), agrees=False)
+
+    (photos, drawn, traced), _ = fitting._examples(studio, tmp_path, None, None, 100, 0)
+
+    assert [(example.label, example.item) for example in drawn.examples] == [
+        ("a", "a/web0.jpg")
+    ] * 2
+    assert len(traced.examples) == len(photos.examples)
 
 
 def test_a_second_fit_encodes_nothing_and_gives_the_same_model(studio, tmp_path, monkeypatch):

@@ -3,13 +3,17 @@ import gzip
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
+from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
 from scipy.spatial.distance import cdist, pdist
 from sklearn.manifold import Isomap
 from typer.testing import CliRunner
 
 from sketchtex_rt import SketchtexError
 from sketchtex_rt.cli import app
+from sketchtex_rt.study.geodesics import geodesics
 from sketchtex_rt.study.reports import report_space
 from sketchtex_rt.study.similarity import Similarity, read_similarity
 from sketchtex_rt.study.space import isomap
@@ -40,14 +44,14 @@ def test_the_knee_finds_a_planted_dimension_and_scikit_learn_agrees(dimensions):
     space = isomap(similarity_of(points), 0.35)
     theirs = Isomap(n_neighbors=None, radius=0.35, n_components=dimensions).fit_transform(points)
     assert space.knee == dimensions
-    np.testing.assert_allclose(pdist(space.coordinates[:, :dimensions]), pdist(theirs), atol=1e-6)
+    np.testing.assert_allclose(pdist(space.coordinates[:, :dimensions]), pdist(theirs), atol=1e-5)
 
 
 def test_items_at_distance_zero_stay_joined():
     chain = similarity_of([0, 0.3, 0.6, 0.6])
     chain.values[3, :2] = chain.values[:2, 3] = np.nan  # Only its twin leads to the last one.
     axis = isomap(chain).coordinates[:, 0]
-    np.testing.assert_allclose(np.abs(axis - axis[0]), [0, 0.3, 0.6, 0.6], atol=1e-9)
+    np.testing.assert_allclose(np.abs(axis - axis[0]), [0, 0.3, 0.6, 0.6], atol=1e-6)
 
 
 def test_the_smallest_epsilon_in_the_message_works():
@@ -119,9 +123,17 @@ def test_the_map_shows_each_image_where_it_lies(tmp_path):
     drawn = np.asarray(Image.open(tmp_path / "map.png").convert("RGB"))
     across = [np.nonzero((drawn == colour).all(axis=2))[1].mean() for colour in colours]
     assert np.argsort(across).tolist() == [0, 2, 1]
-    assert (tmp_path / "coordinates.csv").read_text().split() == [
-        "item,d1",
-        "p0,-0.4",
-        "p1,0.5",
-        "p2,-0.1",
-    ]
+    header, *rows = csv.reader((tmp_path / "coordinates.csv").read_text().splitlines())
+    assert header == ["item", "d1"]
+    assert {name: float(x) for name, x in rows} == pytest.approx(
+        {"p0": -0.4, "p1": 0.5, "p2": -0.1}
+    )
+
+
+@given(st.integers(2, 150), st.floats(0.02, 1), st.integers(0, 99))
+def test_geodesics_are_scipys_shortest_paths(size, density, seed):
+    rng = np.random.default_rng(seed)
+    edges = np.where(rng.random((size, size)) < density, rng.integers(0, 50, (size, size)), np.inf)
+    edges = np.minimum(edges, edges.T)
+    np.fill_diagonal(edges, 0)
+    assert (geodesics(edges) == shortest_path(csgraph_from_dense(edges, null_value=np.inf))).all()

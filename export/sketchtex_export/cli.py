@@ -84,6 +84,49 @@ def fit(
 
 
 @app.command()
+def baselines(
+    folder: Annotated[Path, typer.Argument(help="A subfolder per class; or photo/ and sketch/.")],
+    output: Annotated[Path, typer.Option("-o", metavar="DIR", help="Where to write the tables.")],
+    test: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Test on these; by default, on half of each class."),
+    ] = None,
+    sketches: Sketches = None,
+    matrix: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Similarities to train on, not classes.")
+    ] = None,
+    queries: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="More test sketches, in folders by class.")
+    ] = None,
+    relevant: Annotated[
+        Path | None, typer.Option(metavar="MAP.json", help="Which classes answer those sketches.")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(metavar="NAME|DIR", help="The model for the last column.")
+    ] = "default",
+    weights: AlexNetWeights = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Compare the first paper's methods, and a model of ours, in the paper's four tables."""
+    from sketchtex_export.baselines.report import write_baselines
+
+    tables = write_baselines(
+        folder,
+        output,
+        test=test,
+        sketches=sketches,
+        matrix=matrix,
+        queries=queries,
+        relevant=relevant,
+        model=model,
+        weights=weights,
+        seed=seed,
+    )
+    print(tables, end="")
+    say(f"Wrote {output / 'tables.md'}, and a CSV for each table.")
+
+
+@app.command()
 def ship(
     data: Annotated[Path, typer.Argument(help="The public data; see docs/training.md.")],
     output: Annotated[Path, typer.Option("-o", metavar="DIR", help="A folder for each goes here.")],

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.linalg import eigh
-from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import squareform
 
 from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.study.geodesics import geodesics
 from sketchtex_rt.study.similarity import MAX_ITEMS, Doubles, Similarity
 
 MAX_DIMENSIONS = 100
@@ -17,6 +17,7 @@ MAX_DIMENSIONS = 100
 _LEAST_GAIN = 0.005
 # At the smallest epsilon that works, a single pair carries every path between two clusters.
 _HEADROOM = 1.2
+_PAIRS_AT_ONCE = 1 << 15
 _UNKNOWN = 2.0  # beyond any distance
 
 
@@ -48,24 +49,32 @@ def _classical_scaling(distances: Doubles) -> Doubles:
     inner = (means + means[:, None] - means.mean() - squares) / 2
     size = len(inner)
     spreads, axes = eigh(inner, subset_by_index=(max(0, size - MAX_DIMENSIONS), size - 1))
-    real = np.flatnonzero(spreads > 1e-9 * spreads[-1])[::-1]
+    real = np.flatnonzero(spreads > 1e-6 * spreads[-1])[::-1]
     axes = axes[:, real] * np.sqrt(spreads[real])
     # An axis has no sign of its own; fix one, so that maps do not flip between machines.
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(real))])
 
 
-def _residual_variances(geodesics: Doubles, coordinates: Doubles) -> Doubles:
+def _residual_variances(paths: Doubles, coordinates: Doubles) -> Doubles:
     """1 - r^2 between geodesic and embedded distances."""
-    target = squareform(geodesics, checks=False)
-    target -= target.mean()
-    squares, residuals = np.zeros_like(target), []
-    for axis in coordinates.T:
-        squares += pdist(axis[:, None], "sqeuclidean")
-        embedded = np.sqrt(squares)
-        embedded -= embedded.mean()
-        spread = (embedded @ embedded) * (target @ target)
-        residuals.append(1 - (embedded @ target) ** 2 / spread if spread else 1)
-    return np.clip(residuals, 0, 1)
+    size, axes = len(paths), coordinates.T.astype(np.float32, order="C")
+    every_pair = squareform(paths, checks=False)
+    mean, sums = every_pair.mean(), np.zeros((len(axes), 2))
+    # A few rows at a time stay in cache through all the dimensions.
+    step = max(1, _PAIRS_AT_ONCE // size)
+    for top in range(0, size, step):
+        rows, columns = slice(top, top + step), slice(top, size)
+        upper = np.triu(np.ones_like(paths[rows, columns]), 1)
+        weights = np.array([upper, upper * (paths[rows, columns] - mean)], np.float32)
+        squares = np.zeros(upper.shape, np.float32)
+        for dimension, axis in enumerate(axes):
+            squares += (axis[rows, None] - axis[columns]) ** 2
+            sums[dimension] += weights.reshape(2, -1) @ np.sqrt(squares).ravel()
+    totals, products = sums.T
+    # The axes are centred, so the sum of squared distances needs no pass over the pairs.
+    spreads = size * (coordinates**2).sum(axis=0).cumsum() - totals**2 / len(every_pair)
+    spreads = spreads.clip(1e-12) * every_pair.var() * len(every_pair)
+    return (1 - products**2 / spreads).clip(0, 1)
 
 
 def isomap(similarity: Similarity, epsilon: float | None = None) -> Space:
@@ -79,10 +88,8 @@ def isomap(similarity: Similarity, epsilon: float | None = None) -> Space:
             f"An epsilon of {epsilon:g} splits the graph; the smallest that works is {smallest:g}."
         )
     epsilon = epsilon or min(1.0, math.ceil(100 * _HEADROOM * smallest) / 100)
-    # Infinity marks the missing edges, since 0 is the length of some real ones.
-    joined = np.where(distances <= min(epsilon, 1), distances, np.inf)
-    geodesics = shortest_path(csgraph_from_dense(joined, null_value=np.inf))
-    if np.ptp(squareform(geodesics, checks=False)) < 1e-9:
+    paths = geodesics(np.where(distances <= min(epsilon, 1), distances, np.inf))
+    if np.ptp(squareform(paths, checks=False)) < 1e-6:
         raise SketchtexError("All the pairs are equally alike, so they span no space.")
-    coordinates = _classical_scaling(geodesics)
-    return Space(epsilon, coordinates, _residual_variances(geodesics, coordinates))
+    coordinates = _classical_scaling(paths)
+    return Space(epsilon, coordinates, _residual_variances(paths, coordinates))

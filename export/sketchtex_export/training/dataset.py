@@ -58,6 +58,7 @@ class Dataset:
     label: Rows
     item: NDArray[np.str_]
     source: NDArray[np.str_]
+    number: Rows  # its place in that collection
     judgements: Judgements
 
     @classmethod
@@ -87,6 +88,7 @@ class Dataset:
             np.array([numbers[example.label] for _, example, _ in rows]),
             np.array([example.item for _, example, _ in rows]),
             np.array([collection.name for collection, _, _ in rows]),
+            np.concatenate([found.numbers for found in features]),
             judgements,
         )
 

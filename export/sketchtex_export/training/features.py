@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,7 @@ from sketchtex_rt.model.views import photo_view, sketch_views
 from sketchtex_rt.progress import progress_bar
 from sketchtex_rt.threads import stream_map
 
+Arrays = TypeVar("Arrays")
 _log = logging.getLogger("sketchtex")
 # Part of the cache's key. Raise it when generating, tracing or preparing pictures changes.
 _RECIPE = 1
@@ -50,14 +53,19 @@ def features_of(
     if layout is None:  # Both views are kept, whatever their shares.
         preparation = replace(preparation, tile_share=1.0)
     path = cache_file(collection, trunk, preparation)
-    if not path.is_file():
-        found = _compute(collection, trunk, preparation, layout)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
-            np.savez(draft, **{field.name: getattr(found, field.name) for field in fields(found)})
-        return found
-    with np.load(path) as stored:
-        return Features(**stored)
+    return cached(path, Features, lambda: _compute(collection, trunk, preparation, layout))
+
+
+def cached(path: Path, kind: Callable[..., Arrays], compute: Callable[[], Arrays]) -> Arrays:
+    """`kind` is a dataclass of arrays."""
+    if path.is_file():
+        with np.load(path) as stored:
+            return kind(**stored)
+    found = compute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        np.savez(draft, **vars(found))
+    return found
 
 
 def _compute(

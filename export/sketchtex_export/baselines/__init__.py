@@ -1,0 +1,1 @@
+"""The methods that the first paper compares, and its four tables."""
