@@ -95,7 +95,7 @@ def test_a_batch_answers_in_order_and_names_a_bad_query(client, index, sketches)
         ({"files": {"query": ("a.png", b"")}}, 400, "empty"),
         ({"files": {"query": png((50, 50))}}, 400, "blank"),
         ({"files": {"query": b"[[[1]]]"}}, 400, "as strokes"),
-        ({"files": {"query": b"[" * 100_000}}, 400, "as strokes"),
+        ({"files": {"query": b"[" * 100_000}}, 400, "as JSON"),
         # Its pixels are cut off, so only a check of the header can say this.
         ({"files": {"query": png((12_000, 12_000))[:200]}}, 413, "12000 x 12000"),
         ({"files": {"image": b"x"}}, 422, "query is missing"),

@@ -4,12 +4,12 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.query import MAX_POINTS
-from sketchtex_rt.service.asking import Body, Part, Points, Upload
+from sketchtex_rt.query import MAX_POINTS, Strokes
+from sketchtex_rt.service.asking import Body, Part, Upload
 from sketchtex_rt.service.limits import MAX_BATCH
 
 FromJson = TypeVar("FromJson", bound=Body)
@@ -18,7 +18,6 @@ FromForm = TypeVar("FromForm", bound=Body)
 _JSON, _FORM = "application/json", "multipart/form-data"
 _REFERENCE = "#/components/schemas/{model}"
 _BOM = b"\xef\xbb\xbf"
-_POINTS = TypeAdapter(Points)
 _described: list[type[Body]] = []
 
 
@@ -76,12 +75,15 @@ async def read(
 
 
 def part_of(file: Upload) -> Part:
-    """An uploaded query is strokes if it starts as their JSON does."""
-    if not file.content[:256].removeprefix(_BOM).lstrip().startswith(b"["):
+    """An uploaded query is strokes if it is named or starts as their JSON."""
+    name, start = file.name or "the query", file.content[:256].removeprefix(_BOM).lstrip()
+    if not (name.lower().endswith(".json") or start.startswith(b"[")):
         return Part(image=file)
     try:
-        return Part(strokes=_POINTS.validate_json(_bounded(file.content)))
+        return Part.model_validate(
+            {"strokes": Strokes.from_json(_bounded(file.content), name).strokes}
+        )
     except ValidationError:
         raise SketchtexError(
-            f"Cannot read {file.name or 'the query'} as strokes; give lists of [x, y] points."
+            f"Cannot read {name} as strokes; give lists of [x, y] points."
         ) from None

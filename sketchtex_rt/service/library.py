@@ -46,6 +46,7 @@ class Library:
         self._watches = watch and index.folder is not None
         self.first_build = self._watches and not (index.settings.complete and len(index))
         self._listing: Listing | None = None
+        self._listing_lock = threading.Lock()
         self._folders: tuple[str, Counter[str]] | None = None
         self._stop, self._reopening = threading.Event(), threading.Lock()
         self._watcher = threading.Thread(target=self._keep_up, name="watcher", daemon=True)
@@ -128,10 +129,11 @@ class Library:
             await asyncio.sleep(0.1)
 
     def listing(self, index: Index, folder: str | None) -> Listing:
-        asked, known = (index.version, folder), self._listing
-        if known is None or known.asked != asked:
-            known = self._listing = Listing(asked, index.items(folder, grouped=True))
-        return known
+        with self._listing_lock:  # Requests that come together share one.
+            asked = (index.version, folder)
+            if self._listing is None or self._listing.asked != asked:
+                self._listing = Listing(asked, index.items(folder, grouped=True))
+            return self._listing
 
     def folders(self, index: Index) -> Counter[str]:
         """How many images lie under each subfolder."""

@@ -1,5 +1,6 @@
 """Listens, and runs an app until it is told to stop."""
 
+import logging
 import secrets
 import socket
 from dataclasses import dataclass
@@ -61,6 +62,7 @@ def new_server(app: ASGIApp) -> uvicorn.Server:
 
 def run(app: ASGIApp, listener: Listener) -> None:
     """Until Ctrl+C or SIGTERM; requests that were accepted are answered first."""
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # The sender gets a 400.
     try:
         new_server(app).run([listener.socket])
     except KeyboardInterrupt:

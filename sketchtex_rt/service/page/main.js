@@ -134,8 +134,8 @@ followStatus(
     const inUse = viewer.isOpen || scrollY > byId("results").offsetTop, started = performance.now();
     if (started < restUntil) return;
     await Promise.all([status.version !== shownVersion && !inUse && search(), filters.listFolders(status.version)]);
-    // Listing a large library after each of its commits would starve the indexing.
-    restUntil = status.indexing ? started + 8 * (performance.now() - started) : 0;
+    // Listing a large library after each of its commits would starve its other work.
+    restUntil = started + 8 * (performance.now() - started);
   },
   (error) => setText("problem", error.message),
 );
