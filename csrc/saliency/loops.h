@@ -7,8 +7,8 @@ namespace sketchtex::photo {
 
 // Rows of doubles are padded to a multiple of this, and rows of floats to twice it.
 inline constexpr std::size_t kLanes = 8;
-// SLIC's grid cell in working pixels: one vector wide, and as high as accuracy needs.
-inline constexpr int kCellWidth = 16, kCellHeight = 12;
+// SLIC's grid cells are a multiple of this many working pixels wide.
+inline constexpr int kCellStep = 16;
 
 constexpr std::size_t round_up(std::size_t n, std::size_t step) {
   return (n + step - 1) / step * step;
@@ -30,7 +30,8 @@ struct Loops {
   // Labels a row of pixels, `cells` cells long, with the nearest of the 3 x 3 centres around each
   // one's cell. Centres lie `cells` + 2 to a row, and `corner` is the first cell's top left one.
   void (*assign)(const float* l, const float* a, const float* b, const float* x, float y,
-                 const Centre* centres, int corner, int cells, std::int32_t* labels);
+                 const Centre* centres, int corner, int cells, int cell_width,
+                 std::int32_t* labels);
 
   // out[i] = keep * out[i] + the sum over t < taps of weights[t] * in[t * stride + i], for i < n,
   // which is padded. It is a convolution, and a step of a triangular solve.

@@ -22,12 +22,13 @@ void to_lab(float* __restrict first, float* __restrict second, float* __restrict
 
 void assign(const float* __restrict l, const float* __restrict a, const float* __restrict b,
             const float* __restrict x, float y, const Centre* __restrict centres, int corner,
-            int cells, std::int32_t* __restrict labels) {
-  for (int cell = 0; cell < cells; ++cell) {
+            int cells, int cell_width, std::int32_t* __restrict labels) {
+  for (int first = 0; first < cells * cell_width; first += kCellStep) {
+    const int cell = first / cell_width;
     // Unrolled, it would not vectorise.
 #pragma GCC unroll 1
-    for (int lane = 0; lane < kCellWidth; ++lane) {
-      const int i = cell * kCellWidth + lane;
+    for (int lane = 0; lane < kCellStep; ++lane) {
+      const int i = first + lane;
       float least = 1e30f;
       int nearest = 0;
 #pragma GCC unroll 9

@@ -11,11 +11,22 @@ namespace {
 
 constexpr int kCount = 250, kRounds = 3;
 constexpr float kCompactness = 10;
-// All but the last round look at one row in this many, a different one each time.
-constexpr int kRowStep = 4;
-constexpr float kRowPitch = kCompactness / kCellHeight;
+// All but the last round look at this many rows of each cell, different ones each time.
+constexpr int kSampledRows = 2;
 // With fewer cells across, a thin photo would be all border.
 constexpr int kLeastCells = 5;
+
+// In working pixels, which need not be square.
+struct Cell {
+  int width, height;
+
+  // The map's accuracy needs few pixels. A large photo gets more, for the sake of its outline.
+  static Cell of(const ImageView& photo) {
+    const double side = std::sqrt(1.0 * photo.width * photo.height / kCount);
+    const int steps = std::min(3, static_cast<int>(side / 32 + 0.5));
+    return steps > 1 ? Cell{steps * kCellStep, steps * 12} : Cell{kCellStep, 8};
+  }
+};
 
 // Rows of L, a and b take turns.
 struct Lab {
@@ -43,20 +54,23 @@ Lab sample_lab(const ImageView& photo, int width, int height) {
 // k-means on colour and place. The grid of centres has a border of ones that no pixel is near.
 class Clusters {
  public:
-  explicit Clusters(const Lab& lab)
+  Clusters(const Lab& lab, Cell cell)
       : lab_(lab),
-        columns_(static_cast<int>(lab.width()) / kCellWidth),
-        rows_(static_cast<int>(lab.height()) / kCellHeight),
+        cell_(cell),
+        columns_(static_cast<int>(lab.width()) / cell_.width),
+        rows_(static_cast<int>(lab.height()) / cell_.height),
         places_(lab.width()),
         centres_((columns_ + 2) * (rows_ + 2), {1e6f, 0, 0, 0, 0}),
         labels_(lab.height(), lab.width()) {
     for (std::size_t x = 0; x < places_.size(); ++x)
-      places_[x] = static_cast<float>(x) * kCompactness / kCellWidth;
-    for (int y = 1; y < rows_ * kCellHeight; y += kRowStep) {
+      places_[x] = static_cast<float>(x) * kCompactness / cell_.width;
+    const int step = cell_.height / kSampledRows, first_row = step / 2 - 1;
+    for (int y = first_row; y < rows_ * cell_.height; y += step) {
       for (int column = 0; column < columns_; ++column)
-        std::fill_n(labels_[y] + column * kCellWidth, kCellWidth, number(y / kCellHeight, column));
+        std::fill_n(labels_[y] + column * cell_.width, cell_.width,
+                    number(y / cell_.height, column));
     }
-    move_centres(1);
+    move_centres(first_row, step);
   }
 
   int number(int row, int column) const { return (row + 1) * (columns_ + 2) + column + 1; }
@@ -64,25 +78,25 @@ class Clusters {
   std::span<const Centre> centres() const { return centres_; }
 
   void assign(int first_row, int step) {
-    for (int y = first_row; y < rows_ * kCellHeight; y += step) {
+    for (int y = first_row; y < rows_ * cell_.height; y += step) {
       const auto [l, a, b] = lab_.row(y);
-      loops().assign(l, a, b, places_.data(), static_cast<float>(y) * kRowPitch, centres_.data(),
-                     number(y / kCellHeight - 1, -1), columns_, labels_[y]);
+      loops().assign(l, a, b, places_.data(), place_of_row(y), centres_.data(),
+                     number(y / cell_.height - 1, -1), columns_, cell_.width, labels_[y]);
     }
   }
 
-  void move_centres(int first_row) {
+  void move_centres(int first_row, int step) {
     struct alignas(16) Total {
       float l, a, b, x, y, count;
     };
     std::vector<Total> totals(centres_.size());
-    for (std::size_t y = first_row; y < labels_.rows(); y += kRowStep) {
+    for (std::size_t y = first_row; y < labels_.rows(); y += step) {
       const auto [l, a, b] = lab_.row(y);
-      const float place = static_cast<float>(y) * kRowPitch;
+      const float place = place_of_row(y);
       const std::int32_t* labels = labels_[y];
       // Cell after cell, so that no addition waits for the one before it.
-      for (std::size_t lane = 0; lane < kCellWidth; ++lane) {
-        for (std::size_t x = lane; x < places_.size(); x += kCellWidth) {
+      for (std::size_t lane = 0; lane < kCellStep; ++lane) {
+        for (std::size_t x = lane; x < places_.size(); x += kCellStep) {
           Total& t = totals[labels[x]];
           t = {t.l + l[x], t.a + a[x], t.b + b[x], t.x + places_[x], t.y + place, t.count + 1};
         }
@@ -95,7 +109,12 @@ class Clusters {
   }
 
  private:
+  float place_of_row(std::size_t y) const {
+    return static_cast<float>(y) * kCompactness / cell_.height;
+  }
+
   const Lab& lab_;
+  Cell cell_;
   int columns_, rows_;
   std::vector<float> places_;
   std::vector<Centre> centres_;
@@ -110,18 +129,19 @@ Superpixels slic(const ImageView& photo) {
       static_cast<int>(std::lround(std::sqrt(1.0 * kCount * photo.width / photo.height))),
       kLeastCells, kCount / kLeastCells);
   const int rows = (kCount + columns / 2) / columns;
-  const Lab lab = sample_lab(photo, columns * kCellWidth, rows * kCellHeight);
+  const Cell cell = Cell::of(photo);
+  const Lab lab = sample_lab(photo, columns * cell.width, rows * cell.height);
 
-  Clusters clusters(lab);
+  Clusters clusters(lab, cell);
   for (int round = 1; round < kRounds; ++round) {
-    const int first_row = 3 * round % kRowStep;
-    clusters.assign(first_row, kRowStep);
-    clusters.move_centres(first_row);
+    const int step = cell.height / kSampledRows, first_row = step - round * step / kRounds;
+    clusters.assign(first_row, step);
+    clusters.move_centres(first_row, step);
   }
   clusters.assign(0, 1);
   const std::vector<Run> runs = connected_runs(clusters.labels(), clusters.centres());
 
-  Labels labels{columns * kCellWidth, rows * kCellHeight, 0, {}};
+  Labels labels{columns * cell.width, rows * cell.height, 0, {}};
   std::vector<int> areas(clusters.centres().size()), numbers(areas.size());
   for (const Run& run : runs) areas[run.owner] += run.end - run.begin;
   for (int i = 0; i < rows * columns; ++i) {

@@ -22,7 +22,7 @@ struct Superpixels {
 };
 
 // About 250 connected superpixels by SLIC (Achanta et al., 2012), numbered along the short side
-// first. It works on a copy with a fixed number of pixels to each, whatever the photo's size.
+// first. It works on a copy of bounded size, so only reading the photo takes longer as that grows.
 Superpixels slic(const ImageView& photo);
 
 // A stretch of one row that belongs to one cluster.

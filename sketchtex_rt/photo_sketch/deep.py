@@ -16,7 +16,7 @@ Values = NDArray[np.float64]
 
 INPUT_SIZE = 308
 # weight = exp(-sum of sharpness * distance / largest distance)
-_FEATURE_SHARPNESS, _COLOUR_SHARPNESS = 11.0, 2.2
+_FEATURE_SHARPNESS, _COLOUR_SHARPNESS = 13.0, 3.2
 
 _trunks: list[Trunk] = []
 _lock = threading.Lock()

@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 Batch = list[ImageSource] | tuple[ImageSource, ...]
 
 # In grey levels of the map: where the subject starts, and the ramp over which a cut-out fades in.
-_MASK_LEVEL, _RAMP = 96, 32
+_MASK_LEVEL, _RAMP = 112, 32
 
 
 def _read(image: ImageSource, max_side: int | None) -> Pixels:
