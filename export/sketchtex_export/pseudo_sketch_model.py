@@ -21,7 +21,8 @@ def write_model(folder: Path) -> None:
         (HEAD, hog.BothWays(), features, [layer.name for layer in hog.LAYERS]),
         (SIMNET, hog.BetterWay(), {"cosines": torch.zeros(2, 2)}, ["similarity"]),
     ):
-        to_onnx.save(to_onnx.export(network, inputs, outputs), folder / name)
+        # The optimiser takes 1e-8 for 0, and drops the terms that keep divisions finite.
+        to_onnx.save(to_onnx.export(network, inputs, outputs, optimise=False), folder / name)
     # The mean of two cosines stands in poorly for the larger, so the shortlist is long.
     scoring = Scoring((0.5, 0.5), (0.5, 0.5), shortlist_factor=25)
     preparation = Preparation(size, pen=2.5, pseudo_sketch="markov")
