@@ -45,7 +45,6 @@ Edges joint_edges(const Plane& like, Gradients gradients) {
   for (std::size_t y = 1; y + 1 < height; ++y) {
     float* __restrict magnitude = edges.magnitude[y];
     int* __restrict across = directions.data();
-#pragma GCC ivdep
     for (std::size_t x = 1; x < width - 1; ++x) {
       const auto [p, q] = gradients(y * like.stride() + x);
       const float xx = p.x * p.x + q.x * q.x, yy = p.y * p.y + q.y * q.y;

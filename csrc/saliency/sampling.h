@@ -36,14 +36,14 @@ void sample_channels(const ImageView& photo, int width, int height, Take take) {
     loops().add_rows(photo.at(0, top), rows, sums.size(), sums.data());
     const float row_share = 1 / static_cast<float>(rows);
     for (int x = 0; x < width; ++x) {
-      const auto [left, count, share] = boxes[x];
-      const std::uint32_t* in = sums.data() + std::ptrdiff_t{left} * kChannels;
+      const Box box = boxes[x];
+      const std::uint32_t* in = sums.data() + std::ptrdiff_t{box.left} * kChannels;
       std::int64_t total[kChannels] = {};
-      for (const std::uint32_t* end = in + count * kChannels; in != end;) {
+      for (const std::uint32_t* end = in + box.count * kChannels; in != end;) {
         for (int c = 0; c < kChannels; ++c) total[c] += *in++;
       }
       const auto mean = [&](int c) {
-        return static_cast<float>(total[c % kChannels]) * (share * row_share);
+        return static_cast<float>(total[c % kChannels]) * (box.share * row_share);
       };
       take(x, y, mean(0), mean(1), mean(2));
     }

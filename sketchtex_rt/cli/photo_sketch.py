@@ -40,7 +40,7 @@ def _write(
 def _command(kind: str, methods: Sequence[str]) -> Callable[..., None]:
     def command(
         photos: Annotated[
-            list[Path], typer.Argument(metavar="IMAGE|FOLDER...", help="Subfolders are mirrored.")
+            list[Path], typer.Argument(help="Images, or folders of them; subfolders are mirrored.")
         ],
         output: Annotated[
             Path, typer.Option("-o", "--output", metavar="DIR", help="STEM.png goes here.")
