@@ -1,5 +1,7 @@
 #include "sketchtex/segment.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <string>
 
@@ -8,6 +10,17 @@
 #include "sketchtex/error.h"
 
 namespace sketchtex {
+namespace {
+
+// A score that is not a number would have no place in a ranking. As bit patterns, negative values
+// and NaNs are larger than any number, and the loop vectorises.
+bool are_sane(std::span<const float> scales) {
+  std::uint32_t largest = 0;
+  for (const float scale : scales) largest = std::max(largest, std::bit_cast<std::uint32_t>(scale));
+  return largest <= std::bit_cast<std::uint32_t>(1e6f);
+}
+
+}  // namespace
 
 Segment::Segment(const std::filesystem::path& path, const Layout& layout)
     : file_(std::make_unique<MappedFile>(path)), layout_(layout) {
@@ -37,6 +50,7 @@ Segment::Segment(const std::filesystem::path& path, const Layout& layout)
   codes_ = reinterpret_cast<const std::int8_t*>(bytes + at.codes);
   high_ = reinterpret_cast<const std::uint8_t*>(bytes + at.high);
   low_ = reinterpret_cast<const std::uint8_t*>(bytes + at.low);
+  if (!are_sane({scales_, layout.layers() * padded_rows_})) throw Error(name + " has been altered");
 }
 
 Segment::~Segment() = default;

@@ -26,7 +26,7 @@ class Segment {
   static constexpr std::uint32_t kFormatVersion = 1;
   static constexpr std::size_t kBlockRows = 128;
 
-  // Checks the header and the file's size against `layout`.
+  // Checks the header and the file's size against `layout`, and the range of the scales.
   Segment(const std::filesystem::path& path, const Layout& layout);
   ~Segment();
 
