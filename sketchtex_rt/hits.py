@@ -102,4 +102,4 @@ class Hits(list[Hit]):
 
 def shown_path(path: Path) -> str:
     """Relative if it lies under the working directory, and else absolute."""
-    return str(path).removeprefix(os.path.join(Path.cwd(), ""))  # noqa: PTH118
+    return str(path).removeprefix(os.path.join(os.getcwd(), ""))  # noqa: PTH109, PTH118

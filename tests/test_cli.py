@@ -7,6 +7,10 @@ import sys
 import pytest
 from PIL import Image
 
+from sketchtex_rt import _core
+from sketchtex_rt.gpu.availability import has_gpu
+from tiny import TINY_MODEL, put
+
 
 def sketchtex(*arguments, cwd=None, **environment):
     command = [sys.executable, "-m", "sketchtex_rt", *map(str, arguments)]
@@ -71,6 +75,69 @@ def test_search_builds_a_missing_index_and_prints_a_table(library, zigzag, tmp_p
     assert header.split() == ["rank", "score", "path"]
     assert (tmp_path / first.split()[2]).is_file()
     assert (tmp_path / "why.png").is_file()
+    assert "Searched as a sketch; encoded on" in run.stderr
+    assert "pass --as photo" in run.stderr
+
+
+def test_any_name_opens_through_a_pipe(tmp_path):
+    names = ["布地.png", "two\nlines.png", os.fsdecode(b"caf\xe9.png")]
+    put(tmp_path, {name: seed for seed, name in enumerate(names)})
+    search = ["search", names[0], "--in", ".", "--model", TINY_MODEL]
+    command = [sys.executable, "-m", "sketchtex_rt", *search]
+    table = subprocess.run(command, cwd=tmp_path, capture_output=True).stdout
+    assert all(b"  " + os.fsencode(name) + b"\n" in table for name in names)
+    hits = json.loads(sketchtex(*search, "--json", cwd=tmp_path).stdout)["hits"]
+    assert {hit["path"] for hit in hits} == set(names)
+
+
+def test_watch_prints_each_update_and_stops_cleanly(tmp_path):
+    put(tmp_path, {"a.png": 1})
+    command = ["index", tmp_path, "--model", TINY_MODEL, "--watch", "--json"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "sketchtex_rt", *command], stdout=subprocess.PIPE
+    ) as run:
+        try:
+            assert json.loads(run.stdout.readline())["images"] == 1
+            put(tmp_path, {"b.png": 2})
+            assert json.loads(run.stdout.readline())["images"] == 2
+        finally:
+            run.terminate()
+    assert run.returncode == 0
+
+
+def test_one_allowed_cpu_means_one_thread(tmp_path):
+    put(tmp_path, {"a.png": 1})
+    one_cpu = [
+        "taskset",
+        "-c",
+        str(min(os.sched_getaffinity(0))),
+        sys.executable,
+        "-m",
+        "sketchtex_rt",
+    ]
+    options = {"capture_output": True, "env": os.environ | {"SKETCHTEX_THREADS": ""}, "check": True}
+    assert (
+        json.loads(subprocess.run([*one_cpu, "doctor", "--json"], **options).stdout)["threads"] == 1
+    )
+    indexed = subprocess.run([*one_cpu, "index", tmp_path, "--model", TINY_MODEL], **options)
+    assert indexed.stderr == b"Indexing: 1 of 1\n"
+
+
+def test_a_read_only_folder_points_to_another_place_and_a_read_only_index_opens(tmp_path):
+    folder = put(tmp_path / "folder", {"a.png": 1})
+    shutil.copytree(TINY_MODEL.parent, folder / "old")
+    mount = ["unshare", "-rm", "sh", "-c", 'mount -o bind,ro "$0" "$0" && "$@"', folder]
+    if not shutil.which("unshare") or subprocess.run([*mount, "true"]).returncode:
+        pytest.skip("needs user namespaces, to mount a folder read-only")
+
+    def run(*arguments):
+        command = [*mount, sys.executable, "-m", "sketchtex_rt", *arguments]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert "elsewhere with --index" in run("index", folder).stderr
+    assert run("index", folder, "--index", tmp_path / "kept", "--model", TINY_MODEL).returncode == 0
+    found = run("search", folder / "a.png", "--in", folder / "old", "--as", "photo", "-k", "99")
+    assert found.stdout.count("\n") == 1 + 39
 
 
 def test_evaluate_leaves_out_and_counts_sketches_with_no_answer(library, sketches, tmp_path):
@@ -99,7 +166,7 @@ def test_doctor():
         sketchtex("doctor", "--json", SKETCHTEX_THREADS="3", SKETCHTEX_ISA="portable").stdout
     )
     assert (facts["threads"], facts["instruction_set"], facts["device"]) == (3, "portable", "cpu")
-    assert facts["cuda_built"] is False
+    assert facts["cuda_built"] is _core.CUDA_BUILT
 
 
 @pytest.mark.parametrize(
@@ -110,7 +177,17 @@ def test_doctor():
         ("index {library} --model large", "--rebuild"),
         ("index {library} --index new --model nonsense", "no model 'nonsense'"),
         ("index {library} --index text.png/new", "--index"),
-        ("index {library} --device cuda", "CUDA"),
+        pytest.param(
+            "index {library} --device cuda",
+            "CUDA",
+            marks=pytest.mark.skipif(has_gpu(), reason="there is a GPU"),
+        ),
+        ("index", "Name a folder"),
+        ("index --index empty", "has no index"),
+        ("info empty", "has no index"),
+        ("export {library} -o vectors.csv", ".npy"),
+        ("duplicates {library} --min-score 95", "from 0 to 1"),
+        ("search {zigzag} --in {library} -k 100001", "100,000"),
         ("search missing.png --in {library}", "missing.png"),
         ("search text.png --in {library}", "not an image"),
         ("search blank.png --in {library}", "blank"),

@@ -3,13 +3,14 @@ import struct
 import zlib
 
 import numpy as np
+import OpenEXR
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from sketchtex_rt import SketchtexError, _core
-from sketchtex_rt.image.decode import SUFFIXES, decode
+from sketchtex_rt.image.decode import decode, image_size
 from sketchtex_rt.image.regions import centre_crop, regions_of
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8)
@@ -42,6 +43,7 @@ def test_exif_orientation_comes_out_upright(orientation, format):
     exif[0x0112] = orientation
     content = saved(Image.fromarray(STORED[orientation](PICTURE)), format, exif=exif)
     np.testing.assert_array_equal(decode(content, 64), PICTURE)
+    assert image_size(content) == (40, 24)
     np.testing.assert_array_equal(decode(Image.open(io.BytesIO(content)), 64), PICTURE)
 
 
@@ -120,6 +122,95 @@ def test_bad_input_names_its_cause(source, reason):
         decode(source, 64)
 
 
+def exr(channels, **header):
+    file = io.BytesIO()
+    OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION, **header}, channels).write(file)
+    return file.getvalue()
+
+
+def linear(picture, dtype=np.float16):
+    level = picture / 255
+    return np.where(level <= 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4).astype(dtype)
+
+
+TALL = np.tile(PICTURE, (25, 1, 1))
+TILES = OpenEXR.TileDescription()
+
+
+@pytest.mark.parametrize(
+    ("channels", "header", "expected"),
+    [
+        ({"RGB": linear(TALL)}, {}, TALL),
+        ({"RGB": linear(TALL)}, {"type": OpenEXR.tiledimage, "tiles": TILES}, TALL),
+        ({"RGB": linear(PICTURE, np.float32)}, {"dataWindow": ((-5, 7), (34, 30))}, PICTURE),
+        ({"Y": linear(PICTURE[..., 0])}, {}, PICTURE[..., 0]),
+        ({f"beauty.{c}": linear(PICTURE[..., n]) for n, c in enumerate("RGB")}, {}, PICTURE),
+        (
+            {"RGB": np.array([[[np.nan, np.inf, -1], [9, 1, 0]]], "f2")},
+            {},
+            [[[0, 255, 0], [255, 255, 0]]],
+        ),
+        ({"RGBA": np.array([[[0.5, 0, 0, 0.5]]], "f2")}, {}, [[[255, 127, 127]]]),
+    ],
+    ids="half tiled float grey layer out-of-range alpha".split(),
+)
+def test_exr_comes_out_in_srgb(channels, header, expected):
+    np.testing.assert_array_equal(decode(exr(channels, **header), 64), expected)
+
+
+def test_a_cut_exr_is_named_and_leaves_stdout_alone(capfd):
+    content = exr({"RGB": linear(TALL)})
+    for length in (9, 400, len(content) // 2):
+        with pytest.raises(SketchtexError, match="truncated"):
+            decode(content[:length], 64)
+    assert capfd.readouterr().out == ""
+
+
+def psd(picture):
+    height, width = picture.shape[:2]
+    header = struct.pack(">4sH6xHIIHH12xH", b"8BPS", 1, 3, height, width, 8, 3, 0)
+    return header + picture.transpose(2, 0, 1).tobytes()
+
+
+FEW_COLOURS = PICTURE // 128 * 255
+FRAMES = {"save_all": True, "append_images": [Image.new("RGB", (40, 24), "teal")]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(saved(Image.fromarray(FEW_COLOURS), kind, **FRAMES) for kind in ("GIF", "PNG", "TIFF")),
+        saved(Image.fromarray(FEW_COLOURS), "WEBP", lossless=True, **FRAMES),
+        saved(Image.fromarray(FEW_COLOURS).quantize(8)),
+        saved(Image.fromarray(FEW_COLOURS), "TGA", compression="tga_rle"),
+        saved(Image.fromarray(np.dstack([FEW_COLOURS, 0 * PICTURE[..., 0]])), "TGA"),
+        saved(Image.fromarray(FEW_COLOURS).convert("CMYK"), "TIFF"),
+        psd(FEW_COLOURS),
+    ],
+    ids="gif apng tiff webp palette tga tga-unused-alpha cmyk psd".split(),
+)
+def test_each_format_gives_its_first_frame(content):
+    np.testing.assert_array_equal(decode(content, 64), FEW_COLOURS)
+
+
+@pytest.mark.parametrize("mode", ["1", "P", "LA", "I;16", "F"])
+def test_reducing_by_strips_gives_what_reducing_the_whole_does(mode, monkeypatch):
+    grey = Image.fromarray(TALL[:599, :, 0])
+    image = (
+        Image.fromarray(np.asarray(grey) * np.uint16(257)) if mode == "I;16" else grey.convert(mode)
+    )
+    monkeypatch.setattr("sketchtex_rt.image.decode._STRIP_PIXELS", 1000)
+    expected = (image.convert("L") if mode == "1" else grey).reduce(4)
+    np.testing.assert_array_equal(np.atleast_3d(decode(image, 5))[..., 0], expected)
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.tif").open("wb") as file:
+        file.truncate(2_000_000_001)
+    with pytest.raises(SketchtexError, match="limit of 2 GB"):
+        decode(tmp_path / "huge.tif", 64)
+
+
 def test_an_svg_shows_what_it_embeds_but_reads_no_other_file(tmp_path):
     import base64
 
@@ -137,12 +228,25 @@ def test_an_svg_shows_what_it_embeds_but_reads_no_other_file(tmp_path):
     assert embedded.shape[1] == 2 * embedded.shape[0]
     assert embedded.mean() == pytest.approx(127.5, abs=2)
 
+    def holding(content):
+        return svg(f"data:image/svg+xml;base64,{base64.b64encode(content).decode()}")
 
-def test_every_sample_file_decodes(data):
-    files = [path for path in (data / "formats").rglob("*") if path.suffix in SUFFIXES]
-    assert len(files) == 241
-    for path in files:
-        assert centre_crop(decode(path, 32), 32).shape == (32, 32, 3), path
+    secret = tmp_path / "private.png"
+    filtered = svg("").replace(
+        b"<image",
+        f'<filter id="f"><feImage href="{secret}"/></filter><rect width="4" height="4" '
+        'filter="url(#f)"/><image'.encode(),
+    )
+    for content in (holding(svg(secret)), filtered, svg(secret).decode().encode("utf-16")):
+        assert decode(content, 1024).min() == 255
+    (tmp_path / "private.txt").write_text("black")
+    entity = (
+        f'<!DOCTYPE svg [<!ENTITY e SYSTEM "{tmp_path}/private.txt">]><svg><text>&e;</text></svg>'
+    )
+    with pytest.raises(SketchtexError, match="not an image"):
+        decode(entity.encode(), 64)
+    with pytest.raises(SketchtexError, match="embedded images are over the limit"):
+        decode(holding(png_header(9000, 9000)), 64)
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(1, 64), st.booleans())

@@ -12,6 +12,7 @@ from PIL import Image
 from sketchtex_rt import Index, SketchtexError
 from sketchtex_rt.index import update
 from sketchtex_rt.model.locate import locate
+from tiny import TINY_MODEL
 
 
 def done(folder, **options):
@@ -51,7 +52,7 @@ def test_only_changes_are_encoded_and_the_result_equals_a_fresh_build(
 def test_a_file_replaced_by_two_copies_gives_two_images(own_library):
     shutil.copy(own_library / "web/0.jpg", own_library / "a.jpg")
     (own_library / "web/0.jpg").rename(own_library / "b.jpg")
-    assert done(own_library) == (43, 1, 0)
+    assert done(own_library) == (43, 0, 0)
 
 
 def test_a_copied_folder_points_at_its_own_files(own_library, zigzag):
@@ -192,12 +193,35 @@ def test_many_small_commits_and_edits_leave_few_segments(own_library, monkeypatc
     def segment_bytes():
         return [path.stat().st_size for path in own_library.glob(".sketchtex/segments/*")]
 
-    fresh = sum(segment_bytes())
     monkeypatch.setattr(update, "_COMMIT_SECONDS", 0)
     done(own_library, rebuild=True)
-    assert segment_bytes() == [fresh]
+    [fresh] = segment_bytes()
     for path in sorted(own_library.glob("*/*.jpg"))[:20]:
         path.write_bytes(path.read_bytes() + b"\0")
         assert done(own_library) == (42, 1, 0)
     assert len(segment_bytes()) <= 4
     assert sum(segment_bytes()) < 1.5 * fresh
+
+
+def test_every_sample_file_is_indexed_and_exif_variants_find_each_other_first(data, tmp_path):
+    index = Index.build(data / "formats", tmp_path)
+    assert (len(index), index.last_update.skipped) == (241, [])
+    for photo in ("Landscape", "Portrait"):
+        variants = set(data.resolve().glob(f"formats/exif*/{photo}_*"))
+        for hits in index.search_batch(sorted(variants), len(variants)):
+            assert {hit.path for hit in hits} == variants
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
+def test_tiny_long_and_huge_images_are_indexed_in_bounded_memory(tmp_path):
+    for size in ((1, 1), (8, 8), (2000, 200), (1, 9000)):
+        Image.new("RGB", size, "teal").save(tmp_path / f"{size}.png")
+    # In memory a quarter of a gigabyte each, and four times that if made RGB all at once.
+    Image.new("P", (16384, 16384)).save(tmp_path / "huge.png", bits=1)
+    shutil.copy(tmp_path / "huge.png", tmp_path / "huge too.png")
+    code = f"""
+from sketchtex_rt import Index
+assert len(Index.build({str(tmp_path)!r}, model={str(TINY_MODEL)!r})) == 6
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) < 500_000

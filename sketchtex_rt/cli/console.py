@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,9 +17,17 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to run.")]
+Library = Annotated[
+    Path | None,
+    typer.Option("--in", metavar="FOLDER|INDEX", help="By default, the index in this folder."),
+]
 ModelName = Annotated[
     str | None,
-    typer.Option("--model", metavar="NAME|DIR", help="default, open, large, alexnet, or a folder."),
+    typer.Option(
+        "--model",
+        metavar="NAME|DIR",
+        help="default, open, large, alexnet, pseudo-sketch, or a folder.",
+    ),
 ]
 
 
@@ -35,6 +44,7 @@ def new_app(summary: str) -> typer.Typer:
 def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # A file's name keeps its own bytes.
+    warnings.filterwarnings("ignore", module="PIL")  # A file that it cannot read is named by us.
     log = logging.getLogger("sketchtex")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
@@ -46,6 +56,14 @@ def run(app: typer.Typer) -> None:
         sys.exit(printable(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."))
 
 
+def library_at(place: Path | None) -> Path:
+    from sketchtex_rt.index.directory import find_index
+
+    if place is None and find_index(Path()) is None:
+        raise SketchtexError("There is no index here; name a folder or an index with --in.")
+    return place or Path()
+
+
 def printable(text: str) -> str:
     """Escapes what a terminal would take for a command."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -55,9 +73,9 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def show(line: str) -> None:
+def show(line: str, flush: bool = False) -> None:
     """Through a pipe, names stay as they are, so that they open."""
-    print(printable(line) if sys.stdout.isatty() else line)
+    print(printable(line) if sys.stdout.isatty() else line, flush=flush)
 
 
 def check_picture_path(path: Path, kept: Iterable[Path]) -> None:

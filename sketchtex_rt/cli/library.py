@@ -1,29 +1,46 @@
-"""`sketchtex index`."""
+"""`sketchtex index`, and opening the index that another command names."""
 
 import json
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.cli import inspection
 from sketchtex_rt.cli.console import AsJson, Device, ModelName, say, show
 from sketchtex_rt.hits import shown_path
 from sketchtex_rt.progress import progress_bar
 
 if TYPE_CHECKING:
     from sketchtex_rt import Index
+    from sketchtex_rt.index.update import Skipped
+
+_SKIPPED_LINES = 50
 
 
-def build(folder: Path, place: Path | None = None, **options: Any) -> "Index":
+def _say_skipped(skipped: Sequence["Skipped"]) -> None:
+    for path, reason in skipped[:_SKIPPED_LINES]:
+        say(f"Skipped {shown_path(path)}: {reason}.")
+    if len(skipped) > _SKIPPED_LINES:
+        say(f"Skipped {len(skipped) - _SKIPPED_LINES:,} more; `sketchtex info` lists them all.")
+
+
+def build(folder: Path | None, place: Path | None = None, **options: Any) -> "Index":
     """With a progress bar, and a line for each skipped file."""
-    from sketchtex_rt import Index, SketchtexError
+    from sketchtex_rt import Index
 
     with progress_bar("Indexing") as report:
-        built = Index.build(folder, place, progress=report, **options)
-    for path, reason in built.last_update.skipped:
-        say(f"Skipped {shown_path(path)}: {reason}.")
-    if len(built) == 0:
-        raise SketchtexError(f"None of the images in {folder} could be read.")
+        if folder:
+            built = Index.build(folder, place, progress=report, **options)
+        elif (built := Index.create(place, progress=report, **options)).folder:
+            built.update(report)
+    _say_skipped(built.last_update.skipped)
+    if built.folder and len(built) == 0:
+        raise SketchtexError(f"None of the images in {built.folder} could be read.")
     return built
 
 
@@ -49,8 +66,36 @@ def open_or_build(place: Path, model: str | None, device: str) -> "Index":
     return opened
 
 
+def _show_update(built: "Index", as_json: bool) -> None:
+    update = built.last_update
+    if as_json:
+        skipped = [skipped.as_json() for skipped in update.skipped]
+        facts = vars(update) | {"images": len(built), "skipped": skipped}
+        print(json.dumps(facts), flush=True)
+    else:
+        show(
+            f"{len(built):,} images in {built.directory}: {update.encoded:,} encoded on "
+            f"{built.model.device}, {update.removed:,} removed, {len(update.skipped):,} skipped.",
+            flush=True,
+        )
+
+
+def _watch(opened: "Index", as_json: bool) -> None:
+    updates, told = opened.watch(lambda done, total: report(done, total)), set["Skipped"]()
+    say(f"Watching {opened.folder}; stop with Ctrl-C.")
+    while True:
+        with progress_bar("Indexing") as report:
+            update = next(updates)
+        _say_skipped([skipped for skipped in update.skipped if skipped not in told])
+        told = set(update.skipped)
+        _show_update(opened, as_json)
+
+
 def index(
-    folder: Annotated[Path, typer.Argument(help="The images, subfolders included.")],
+    folder: Annotated[
+        Path | None,
+        typer.Argument(help="The images, subfolders included; by default those of --index."),
+    ] = None,
     place: Annotated[
         Path | None,
         typer.Option(
@@ -63,21 +108,33 @@ def index(
         int | None,
         typer.Option(help="2 or 3 also stores smaller regions, to find a motif in a large print."),
     ] = None,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Start again from nothing.")] = False,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Encode every file again.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep running, and follow the folder's changes.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Index a folder of images, or bring its index up to date."""
-    built = build(folder, place, model=model, device=device, scales=scales, rebuild=rebuild)
-    update = built.last_update
-    if as_json:
-        skipped = [{"path": shown_path(path), "reason": reason} for path, reason in update.skipped]
-        print(json.dumps(vars(update) | {"skipped": skipped}))
+    from sketchtex_rt import Index
+    from sketchtex_rt.index.directory import require_index
+
+    if folder is None and place:
+        require_index(place)
+    options: dict[str, Any] = {
+        "model": model,
+        "device": device,
+        "scales": scales,
+        "rebuild": rebuild,
+    }
+    # A service manager stops us this way, and what has been encoded should be committed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if watch:
+        with suppress(KeyboardInterrupt):
+            _watch(Index.create(place, folder=folder, **options), as_json)
     else:
-        show(
-            f"{update.images:,} images in {built.directory}: {update.encoded:,} encoded on "
-            f"{built.model.device}, {update.removed:,} removed, {len(update.skipped):,} skipped."
-        )
+        _show_update(build(folder, place, **options), as_json)
 
 
 def register(app: typer.Typer) -> None:
     app.command()(index)
+    inspection.register(app)

@@ -12,35 +12,26 @@ from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.cli.console import (
     AsJson,
     Device,
+    Library,
     ModelName,
     check_picture_path,
+    library_at,
     save_picture,
     say,
     show,
 )
 from sketchtex_rt.cli.library import open_or_build, update_command
-from sketchtex_rt.hits import Hit
+from sketchtex_rt.hits import Hit, Hits
 from sketchtex_rt.inline import show_inline
 
 if TYPE_CHECKING:
+    from sketchtex_rt import Index
     from sketchtex_rt.query import Kind, Like
 
-Library = Annotated[
-    Path | None,
-    typer.Option("--in", metavar="FOLDER|INDEX", help="By default, the index in this folder."),
-]
 QueryKind = Annotated[
     str, typer.Option("--as", metavar="auto|sketch|photo", help="What the queries are.")
 ]
 Examples = list[str] | None
-
-
-def _library(place: Path | None) -> Path:
-    from sketchtex_rt.index.directory import find_index
-
-    if place is None and find_index(Path()) is None:
-        raise SketchtexError("There is no index here; name a folder or an index with --in.")
-    return place or Path()
 
 
 def _example(text: str, sign: float) -> "Like":
@@ -59,6 +50,33 @@ def show_hits(hits: list[Hit]) -> None:
     show("rank  score  path")
     for rank, hit in enumerate(hits, 1):
         show(f"{rank:4}  {hit.score:.3f}  {hit.label}")
+
+
+def _say_how(index: "Index", queries: list[str], results: list[Hits], guessed: bool) -> None:
+    """Flat artwork can pass for a sketch, and a shaded drawing for a photo."""
+    where = f"encoded on {index.model.device}, scanned on {index.searcher.device}"
+    names = {
+        kind: [query for query, hits in zip(queries, results, strict=True) if hits.kind == kind]
+        for kind in ("sketch", "photo")
+    }
+    fewer, more = sorted(names, key=lambda kind: len(names[kind]))
+    what = f"as a {more}"
+    if names[fewer]:
+        what = f"{', '.join(names[fewer])} as a {fewer}, and the rest {what}"
+    hint = f" If that is wrong, pass --as {'sketch or --as photo' if names[fewer] else fewer}."
+    say(f"Searched {what}; {where}.{hint if guessed else ''}")
+
+
+def _say_what_is_missing(index: "Index", results: list[Hits], grouped: bool) -> None:
+    shown = [hit for hits in results for hit in hits]
+    if grouped and (groups := len({hit.group for hit in shown if hit.group_size > 1})):
+        say(f"{groups:,} of the hits also stand for other maps or copies; --all lists those too.")
+    gone = not all(hit.path.exists() for hit in shown if hit.path)
+    if gone and index.folder and not index.folder.is_dir():
+        say(f"{index.folder} is not there; is its drive mounted?")
+    elif gone or (index.settings.complete and index.is_behind()):
+        problem = "Some hits are no longer there" if gone else "The folder has changed"
+        say(f"{problem}, so the index is behind; to update it, run: {update_command(index)}")
 
 
 def search(
@@ -93,6 +111,12 @@ def search(
     path: Annotated[
         str | None, typer.Option(help="Only this subfolder, or a pattern such as '*wood*'.")
     ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", help="Only items that were added with this tag.")
+    ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="List every map and resolution of a material, and copies.")
+    ] = False,
     model: ModelName = None,
     device: Device = "auto",
 ) -> None:
@@ -116,25 +140,38 @@ def search(
     for picture in pictures:
         check_picture_path(picture, inputs)
 
-    index = open_or_build(_library(place), model, device)
+    index = open_or_build(library_at(place), model, device)
     for picture in filter(Path.exists, pictures):
         check_picture_path(picture, index.paths().values())
     combined = [[Like(query, kind=taken_as), *examples] for query in queries]
     results = index.search_batch(
-        combined, k, exact=exact, colour=colour, any_angle=any_angle, min_score=min_score, path=path
+        combined,
+        k,
+        exact=exact,
+        colour=colour,
+        any_angle=any_angle,
+        min_score=min_score,
+        path=path,
+        tags=tags or (),
+        grouped=not every,
     )
+    _say_how(index, queries, results, guessed=kind == "auto")
     for query, hits in zip(queries, results, strict=True):
         if as_json:
-            print(json.dumps({"query": query, "hits": [hit.as_json() for hit in hits]}))
+            print(
+                json.dumps(
+                    {"query": query, "kind": hits.kind, "hits": [hit.as_json() for hit in hits]}
+                )
+            )
             continue
         if len(queries) > 1:
             show(f"{query}:")
         show_hits(hits)
         show_inline(hits.query, hits)
     if not any(results):
-        say("No image scored that much." if len(index) else "The index is empty.")
-    if not all(hit.path.exists() for hits in results for hit in hits if hit.path):
-        say(f"Some hits are no longer there; to update the index, run: {update_command(index)}")
+        why = "No image scored that much." if min_score else "No item has all of those tags."
+        say(why if len(index) else "The index is empty.")
+    _say_what_is_missing(index, results, grouped=not every)
     if sheet:
         from sketchtex_rt import contact_sheet
 
@@ -166,7 +203,7 @@ def evaluate(
 
     table = evaluation.read_relevance(relevant) if relevant else None
     image_files(sketches)
-    index = open_or_build(_library(place), model, device)
+    index = open_or_build(library_at(place), model, device)
     result = evaluation.evaluate(index, sketches, table, ks or (20, 40), cast("Kind", kind))
     if as_json:
         print(json.dumps(asdict(result)))

@@ -5,47 +5,29 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-import PIL
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.arrays import Pixels
+from sketchtex_rt.image.formats import SUFFIXES as SUFFIXES
+from sketchtex_rt.image.formats import open_image
+from sketchtex_rt.image.limits import UnreadableImageError as UnreadableImageError
+from sketchtex_rt.image.limits import check_bytes, check_pixels
+from sketchtex_rt.threads import Budget
 
 ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
-# Files that were skipped are tried again when this changes. Raise the number with a new format.
-DECODERS = f"1, Pillow {PIL.__version__}"
-MAX_PIXELS = 300_000_000
-MAX_FILE_BYTES = 2_000_000_000
-SUFFIXES = frozenset(
-    ".apng .avif .bmp .dds .gif .heic .heif .hif .j2k .jfif .jp2 .jpe .jpeg .jpg .mpo .pbm .pgm"
-    " .png .pnm .ppm .psd .svg .tga .tif .tiff .webp".split()
-)
-# Pillow's other formats include EPS, which it hands to Ghostscript to run.
-_FORMATS = "JPEG PNG WEBP TIFF BMP GIF AVIF JPEG2000 PSD DDS PPM TGA".split()
 _ORIENTATION = 0x0112
-
-Image.preinit()
-# Pillow's own limit refuses a 16,384-pixel square, which is a usual size for a texture.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
-
-class UnreadableImageError(SketchtexError):
-    """The content is at fault, so a second try would fail too."""
-
-    def __init__(self, reason: str, name: str = "the image") -> None:
-        super().__init__(f"Cannot read {name}: {reason}.")
-        self.reason = reason
+_STRIP_PIXELS = 2_000_000
+# However many threads decode, they hold this many pixels at most, or one larger image.
+_open_pixels = Budget(140_000_000)
 
 
 def read_file(path: Path) -> bytes:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UnreadableImageError("the file is over the limit of 2 GB", str(path))
+    check_bytes(path.stat().st_size, str(path))
     return path.read_bytes()
 
 
@@ -61,6 +43,13 @@ def decode(source: ImageSource, least_side: int, name: str = "the image") -> Pix
 
     A large image may come back smaller, but its short side stays at `least_side` or more.
     """
+    return decode_with_side(source, least_side, name)[0]
+
+
+def decode_with_side(
+    source: ImageSource, least_side: int, name: str = "the image"
+) -> tuple[Pixels, int]:
+    """Also the longer side at full size."""
     if isinstance(source, str | os.PathLike):
         name, source = str(source), read_source(source)
     if not isinstance(source, bytes | np.ndarray | Image.Image):
@@ -69,14 +58,23 @@ def decode(source: ImageSource, least_side: int, name: str = "the image") -> Pix
         )
     with _explained(name):
         if isinstance(source, bytes):
-            image = _open(io.BytesIO(source))
-            image.draft(None, (least_side, least_side))
-            ImageOps.exif_transpose(image, in_place=True)
-        elif isinstance(source, np.ndarray):
-            image = _from_array(source)
+            check_bytes(len(source))
+            image = open_image(io.BytesIO(source))
         else:
-            image = ImageOps.exif_transpose(source)
-        return _to_pixels(image, least_side)
+            image = _from_array(source) if isinstance(source, np.ndarray) else source
+            check_pixels(*image.size)
+        side = max(image.size)
+        if image is not source:
+            image.draft(None, (least_side, least_side))
+        with _open_pixels.holding(image.width * image.height):
+            image.load()
+            orientation = image.getexif().get(_ORIENTATION)
+            image = _in_srgb(_reduced(image, least_side), image.info.get("icc_profile"))
+        if orientation in range(2, 9):  # After reducing, when there is far less to turn.
+            image = Image.fromarray(np.asarray(image))  # Without the file's own metadata.
+            image.getexif()[_ORIENTATION] = orientation
+            ImageOps.exif_transpose(image, in_place=True)
+        return np.asarray(image), side
 
 
 def image_size(source: bytes | Path, name: str = "the image") -> tuple[int, int]:
@@ -85,7 +83,7 @@ def image_size(source: bytes | Path, name: str = "the image") -> tuple[int, int]
         _explained(name),
         io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
     ):
-        image = _open(file)
+        image = open_image(file)
         # Pillow turns a TIFF's size itself, and would decode a PNG to look for late EXIF data.
         turned = "exif" in image.info and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
         return (image.height, image.width) if turned else image.size
@@ -99,33 +97,11 @@ def _explained(name: str) -> Iterator[None]:
         raise UnreadableImageError(error.reason, name) from None
     except UnidentifiedImageError:
         raise UnreadableImageError("it is not an image in a known format", name) from None
-    except MemoryError:
+    except (MemoryError, ImportError):
         raise
     except Exception as error:  # Decoders raise all kinds of error on damaged files.
-        raise UnreadableImageError(" ".join(str(error).split()).rstrip("."), name) from error
-
-
-def _open(file: BinaryIO) -> Image.Image:
-    start = file.read(1024)
-    file.seek(0)
-    if not start:
-        raise UnreadableImageError("the file is empty")
-    if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-        from sketchtex_rt.image.svg import render_svg
-
-        file = io.BytesIO(render_svg(file.read()))
-    formats = _FORMATS
-    if start[4:8] == b"ftyp":
-        import pillow_heif
-
-        pillow_heif.register_heif_opener(thumbnails=False)
-        formats = ["AVIF", "HEIF"]
-    image = Image.open(file, formats=formats)
-    if image.width * image.height > MAX_PIXELS:
-        raise UnreadableImageError(
-            f"{image.width} x {image.height} is over the limit of {MAX_PIXELS:,} pixels"
-        )
-    return image
+        reason = " ".join(str(error).split()).rstrip(".") or "it is damaged"
+        raise UnreadableImageError(reason, name) from error
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -135,36 +111,57 @@ def _from_array(array: np.ndarray) -> Image.Image:
         raise UnreadableImageError(
             f"its shape is {array.shape}, not [height, width] or [height, width, 1 to 4 channels]"
         )
-    return Image.fromarray(_to_8_bits(array))
+    check_pixels(array.shape[1], array.shape[0])
+    return Image.fromarray(array if array.dtype == np.uint8 else _to_8_bits(array, array.max()))
 
 
-def _to_8_bits(array: np.ndarray) -> Pixels:
-    if array.dtype == np.uint8:
-        return array
+def _to_8_bits(array: np.ndarray, highest: float) -> Pixels:
     if array.dtype.kind == "u" and array.itemsize == 2:
         return (array >> 8).astype(np.uint8)
     # Other types do not say where white is: take the smallest usual range that holds the values.
-    highest = array.max()
     if not np.isfinite(highest):
         raise UnreadableImageError("it holds a NaN or an infinity")
     white = next((limit for limit in (1, 255, 65535) if highest <= 1.5 * limit), highest)
     return np.clip(array.astype(np.float32) * (255 / white) + 0.5, 0, 255).astype(np.uint8)
 
 
-def _to_pixels(image: Image.Image, least_side: int) -> Pixels:
-    profile = image.info.get("icc_profile")
+def _reduced(image: Image.Image, least_side: int) -> Image.Image:
+    """In L, RGB, RGBA or CMYK. It converts a strip at a time, so as to make no full-size copy."""
+    factor = max(1, min(image.size) // (2 * least_side))
+    rows = factor * max(1, _STRIP_PIXELS // (factor * image.width))
+
+    def strips() -> Iterator[Image.Image]:
+        for top in range(0, image.height, rows):
+            box = (0, top, image.width, min(top + rows, image.height))
+            yield image if rows >= image.height else image.crop(box)
+
+    highest = np.max([np.asarray(s).max() for s in strips()]) if image.mode in ("I", "F") else 0
+    mode = _plain_mode(image)
+    if mode == image.mode != "RGBA":
+        return image.reduce(factor) if factor > 1 else image
+    whole = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
+    for number, strip in enumerate(strips()):
+        if strip.mode.startswith(("I", "F")):
+            strip = Image.fromarray(_to_8_bits(np.asarray(strip), highest))
+        whole.paste(strip.convert(mode).reduce(factor), (0, number * rows // factor))
+    return whole
+
+
+def _plain_mode(image: Image.Image) -> str:
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_to_8_bits(np.asarray(image)))
-    elif image.has_transparency_data:
-        image = image if image.mode == "RGBA" else image.convert("RGBA")
-    elif image.mode not in ("L", "RGB", "CMYK"):
-        image = image.convert("L" if image.mode == "1" else "RGB")
-    if (factor := min(image.size) // (2 * least_side)) > 1:
-        image = image.reduce(factor)
+        return "L"
+    if image.has_transparency_data:
+        # Programs that write these formats often leave the fourth byte at zero, meaning nothing.
+        unused = image.format in ("TGA", "DDS", "BMP") and image.mode == "RGBA"
+        return "RGB" if unused and not image.getchannel("A").getbbox() else "RGBA"
+    return {"1": "L", "L": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+
+
+def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode == "RGBA":
         image = Image.fromarray(_core.flatten(np.asarray(image)))
     if profile and image.mode != "L":
         from sketchtex_rt.image.profiles import to_srgb
 
         image = to_srgb(image, profile)
-    return np.asarray(image.convert("RGB") if image.mode == "CMYK" else image)
+    return image.convert("RGB") if image.mode == "CMYK" else image

@@ -84,7 +84,7 @@ def _ready(encoder: Encoder, key: str, image: ImageSource, tags: list[str], alon
         image = read_source(image)
     elif isinstance(image, bytearray | memoryview):
         image = bytes(image)
-    pixels = encoder.decode(image, f"the image for '{key}'")
+    pixels, _ = encoder.decode(image, f"the image for '{key}'")
     content = image if isinstance(image, bytes) else f"{pixels.shape}".encode() + pixels.tobytes()
     picture = _picture(image, pixels, encoder.scales)
     rows = encoder.encode(pixels, alone)
@@ -135,6 +135,6 @@ def remove(writer: Writer, keys: Iterable[Key]) -> int:
 def _reclaim(writer: Writer) -> None:
     """The write has been committed, so a merge that fails must not report it as failed."""
     try:
-        writer.compact()
+        writer.compact(patient=True)
     except StorageError as error:
         _log.warning("Space was not reclaimed. %s", error)

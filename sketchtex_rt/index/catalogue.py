@@ -75,11 +75,11 @@ class Catalogue(Database):
         )
 
     def segments(self) -> list[SegmentRecord]:
-        dead: dict[str, list[int]] = {}
-        for segment, item_id in self.sql.execute("SELECT segment, id FROM dead"):
-            dead.setdefault(segment, []).append(item_id)
-        rows = self.sql.execute("SELECT * FROM segments ORDER BY rowid")
-        return [SegmentRecord._make((*row, dead.get(row[0], ()))) for row in rows]
+        query = """
+            SELECT *, (SELECT json_group_array(CAST(id AS INTEGER)) FROM dead WHERE segment = file)
+            FROM segments ORDER BY rowid"""
+        rows = self.sql.execute(query)
+        return [SegmentRecord._make((*row, json.loads(dead))) for *row, dead in rows]
 
     def put_segment(self, record: SegmentRecord) -> None:
         query = """
@@ -103,6 +103,7 @@ class Catalogue(Database):
 
     def faults(self) -> list[str]:
         """Reads every page, and checks each table against its indexes."""
+        self.check_seal()
         found = [line for (line,) in self.sql.execute("PRAGMA main.integrity_check(5)")]
         return [f"{CATALOGUE}: {' '.join(line.split())}" for line in found if line != "ok"]
 
@@ -120,11 +121,16 @@ class Catalogue(Database):
         query = f"""
             SELECT id, name, key, sha256, coalesce(group_id, id),
                 CASE WHEN group_id IS NULL THEN 1 ELSE
-                    (SELECT count(*) FROM items WHERE group_id = own.group_id) END,
+                    (SELECT nullif(count(*), 1) FROM items WHERE group_id = own.group_id) END,
                 CASE WHEN key IS NOT NULL THEN
-                    (SELECT json_group_array(tag) FROM tags WHERE id = own.id) END
+                    (SELECT json_group_array(tag) FROM tags WHERE id = own.id) END,
+                id IN (SELECT id FROM items WHERE name = own.name)
+                    OR id IN (SELECT id FROM items WHERE key = own.key)
             FROM items AS own WHERE id {AMONG}"""
-        rows = self.sql.execute(query, [json.dumps(list(ids))])
+        rows = self.sql.execute(query, [json.dumps(list(ids))]).fetchall()
+        # Names and groups are stored twice, in the table and in an index, which must agree.
+        if not all(row[-1] and row[-3] and isinstance(row[3], bytes) for row in rows):
+            raise damaged(self.index, "an item has been altered")
         return {
             item_id: Item(
                 item_id,
@@ -136,7 +142,7 @@ class Catalogue(Database):
                 group_size=group_size,
                 index=self.absolute,
             )
-            for item_id, name, key, sha256, group, group_size, tags in rows
+            for item_id, name, key, sha256, group, group_size, tags, _ in rows
         }
 
     def groups(self, ids: Iterable[int]) -> dict[int, int]:
@@ -152,6 +158,9 @@ class Catalogue(Database):
         """`tags` are distinct."""
         query = f"SELECT id FROM tags WHERE tag {AMONG} GROUP BY id HAVING count(*) = ?"
         return [item_id for (item_id,) in self.sql.execute(query, [json.dumps(tags), len(tags)])]
+
+    def tags(self) -> dict[str, int]:
+        return dict(self.sql.execute("SELECT tag, count(*) FROM tags GROUP BY tag"))
 
     def id_of_key(self, key: str) -> int | None:
         return self.value("SELECT id FROM items WHERE key = ?", key)

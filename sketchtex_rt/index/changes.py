@@ -1,11 +1,11 @@
 """What has changed in a folder since its index last saw it."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from sketchtex_rt.image.decode import UnreadableImageError, image_size, read_file
+from sketchtex_rt.files import sha256_of
+from sketchtex_rt.image.decode import UnreadableImageError, image_size
 from sketchtex_rt.index.catalogue import Entry
 from sketchtex_rt.index.folder import FolderStamp, Listing
 from sketchtex_rt.threads import stream_map
@@ -63,11 +63,10 @@ class Changes:
 
     def _identify(self, name: str) -> tuple[str, bytes, int]:
         try:
-            content = read_file(self._folder / name)
-            entry = self._known.get(name)
-            sha256 = hashlib.sha256(content).digest()
+            path, entry = self._folder / name, self._known.get(name)
+            sha256 = bytes.fromhex(sha256_of(path))
             lacks_side = entry and entry.sha256 == sha256 and not entry.side
-            return name, sha256, max(image_size(content)) if lacks_side else 0
+            return name, sha256, max(image_size(path)) if lacks_side else 0
         except (OSError, UnreadableImageError):
             return name, b"", 0  # It is reported when it is read again, to be encoded.
 

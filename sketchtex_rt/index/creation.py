@@ -11,13 +11,14 @@ from itertools import islice
 from pathlib import Path
 
 from sketchtex_rt.files import flush_to_disk
-from sketchtex_rt.index import directory, survey
+from sketchtex_rt.index import directory, salvage, survey
 from sketchtex_rt.index.catalogue import Catalogue, SegmentRecord, Settings
 from sketchtex_rt.index.database import CATALOGUE, NewerIndexError, make_database
 from sketchtex_rt.index.encoding import Encoder
 from sketchtex_rt.index.errors import DamagedIndexError, unwritable
-from sketchtex_rt.index.segments import SEGMENTS, SegmentStore
+from sketchtex_rt.index.segments import SEGMENTS, SegmentStore, fault_of
 from sketchtex_rt.index.update import listing_to_index
+from sketchtex_rt.index.writer import Writer
 from sketchtex_rt.model.locate import DEFAULT_MODEL, shipped_names
 from sketchtex_rt.model.manifest import MANIFEST, Manifest, fingerprint, model_files
 from sketchtex_rt.model.model import Model
@@ -61,9 +62,12 @@ def start_afresh(
             with closing(Catalogue(index)) as catalogue, catalogue.writing():
                 _empty(catalogue, former, settings, Encoder(model, scales), report)
         else:
-            _set_aside(index)
+            kept = salvage.set_aside(index)
             make_database(index, settings.to_json())
             flush_to_disk(index)
+            if kept:
+                with closing(Writer(index, settings, model)) as writer:
+                    salvage.recover(kept, writer)
         for old in {*index.glob("model"), *index.glob("model-????????")} - {index / copy}:
             shutil.rmtree(old)
     except OSError as error:
@@ -108,19 +112,6 @@ def _copy_model(model: Model, index: Path) -> str:
     return copy.name
 
 
-def _set_aside(index: Path) -> None:
-    """A catalogue that cannot be read may hold the only copy of added items."""
-    kept = index / f"unreadable-{uuid.uuid4().hex[:8]}.sqlite"
-    for path in sorted(index.glob(f"{CATALOGUE}*")):
-        path.rename(f"{kept}{path.name.removeprefix(CATALOGUE)}")
-    if kept.exists():
-        _log.warning(
-            "The old catalogue could not be read, and is kept as %s; any items that were added "
-            "by key must be added again.",
-            kept,
-        )
-
-
 def _empty(
     catalogue: Catalogue,
     former: Settings,
@@ -131,7 +122,11 @@ def _empty(
     """One transaction. Added items keep their codes if those still serve."""
     store, old = SegmentStore(catalogue.index, encoder.model.layout), catalogue.segments()
     added = catalogue.ids("key IS NOT NULL")
-    keep = bool(added) and settings.encodes_like(former) and not store.faults(old)
+    keep = (
+        bool(added)
+        and settings.encodes_like(former)
+        and not any(fault_of(catalogue.index, record) for record in old)
+    )
     # Before any row changes, since a large transaction shuts readers out.
     new = [] if keep else list(_encode_again(catalogue, store, encoder, added, report))
     for item_id in catalogue.ids("key IS NULL"):
@@ -156,7 +151,7 @@ def _encode_again(
     if ids:
         _log.warning("Encoding %s added items again, from their stored pictures.", f"{len(ids):,}")
     pictures = (catalogue.picture(item_id) or b"" for item_id in ids)
-    rows = stream_map(lambda picture: encoder.encode(encoder.decode(picture)), pictures)
+    rows = stream_map(lambda picture: encoder.encode(encoder.decode(picture)[0]), pictures)
     for first in range(0, len(ids), _ADDED_AT_ONCE):
         some = ids[first : first + _ADDED_AT_ONCE]
         writer = partial(encoder.write, ids=some, images=list(islice(rows, len(some))))

@@ -3,12 +3,14 @@
 It keeps the default rollback journal, since WAL does not work on network drives.
 """
 
+import json
 import os
 import sqlite3
 import threading
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,11 @@ from sketchtex_rt.index.errors import StorageError, damaged, replaced, unwritabl
 
 CATALOGUE = "catalogue.sqlite"
 _PATIENCE_SECONDS = 60
+_SEALED = (
+    "SELECT settings FROM state",
+    "SELECT * FROM segments ORDER BY rowid",
+    "SELECT count(*), total(id) FROM dead",
+)
 _UNWRITABLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY)
 
 
@@ -115,6 +122,10 @@ class Database:
                     self.sql.execute(begin)
                 yield
 
+    def _is_open(self) -> bool:
+        with _clear_errors(self.index):
+            return self.sql.in_transaction
+
     def _end_view(self) -> None:
         self.sql.commit()
         self.sql.execute(schema.END_OF_VIEW)
@@ -123,7 +134,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Holds one state still: no writer can commit, so no segment can be deleted."""
-        with self._transaction("BEGIN"):
+        with self._lock, nullcontext() if self._is_open() else self._transaction("BEGIN"):
             yield
 
     @contextmanager
@@ -133,10 +144,12 @@ class Database:
             self._migrate()
         with self._transaction("BEGIN IMMEDIATE"):
             before = self.sql.total_changes
+            self.check_seal()
             yield
             if self.sql.total_changes != before:
                 self.before_commit()
-                self.sql.execute("UPDATE state SET version = ?", [uuid.uuid4().hex])
+                version = f"{uuid.uuid4().hex}-{self._seal()}"
+                self.sql.execute("UPDATE state SET version = ?", [version])
 
     def _migrate(self) -> None:
         with self._lock, _clear_errors(self.index):
@@ -161,4 +174,14 @@ class Database:
 
     def version(self) -> str:
         """Changes with every commit."""
-        return self.value("SELECT version FROM state")
+        return str(self.value("SELECT version FROM state"))
+
+    def _seal(self) -> str:
+        """SQLite has no checksums, so the version ends in one of what every search rests on."""
+        rows = [self.sql.execute(query).fetchall() for query in _SEALED]
+        return f"{zlib.crc32(json.dumps(rows, default=repr).encode()):08x}"
+
+    def check_seal(self) -> None:
+        _, sealed, seal = self.version().partition("-")  # Format 1 has none.
+        if sealed and seal != self._seal():
+            raise damaged(self.index, f"{CATALOGUE} has been altered")

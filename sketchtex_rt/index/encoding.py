@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sketchtex_rt import _core
 from sketchtex_rt.arrays import Floats, Pixels
-from sketchtex_rt.image.decode import ImageSource, decode
+from sketchtex_rt.image.decode import ImageSource, decode_with_side
 from sketchtex_rt.image.regions import least_side, regions_of
 from sketchtex_rt.model.model import Model
 from sketchtex_rt.model.views import View
@@ -27,8 +27,10 @@ class Encoder(NamedTuple):
     model: Model
     scales: int
 
-    def decode(self, image: ImageSource, name: str = "the image") -> Pixels:
-        return decode(image, least_side(self.model.manifest.preparation.size, self.scales), name)
+    def decode(self, image: ImageSource, name: str = "the image") -> tuple[Pixels, int]:
+        """Also its longer side at full size."""
+        side = least_side(self.model.manifest.preparation.size, self.scales)
+        return decode_with_side(image, side, name)
 
     def encode(self, pixels: Pixels, alone: bool = False) -> Rows:
         """`alone` says that no other thread is encoding."""
@@ -53,3 +55,7 @@ class Encoder(NamedTuple):
             [item_id for item_id, rows in zip(ids, images, strict=True) for _ in rows.boxes],
             [box for rows in images for box in rows.boxes],
         )
+
+
+def stored_rows(gallery: _core.Gallery, span: tuple[int, int]) -> Rows:
+    return Rows(*_core.stored_rows(gallery, range(*span)))

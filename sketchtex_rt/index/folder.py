@@ -1,6 +1,7 @@
 """Finding the images in a folder."""
 
 import os
+import re
 import stat
 from collections import deque
 from dataclasses import dataclass, field
@@ -8,10 +9,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.image.decode import SUFFIXES
+from sketchtex_rt.image.formats import SIGNATURE, SUFFIXES, UNREAD_SUFFIXES
 
 # Thumbnails and bins that file servers, Windows and zip files leave, besides dot files.
-_CLUTTER = frozenset(("@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX"))
+_CLUTTER = frozenset(
+    (
+        "@eaDir",
+        "#recycle",
+        "#snapshot",
+        "$RECYCLE.BIN",
+        "System Volume Information",
+        "lost+found",
+        "__MACOSX",
+    )
+)
+_SUFFIX = re.compile(r"\.[a-z][a-z0-9]*~?")
+_WORTH_A_LOOK = SUFFIXES | UNREAD_SUFFIXES | {""}
 
 
 class Stamp(NamedTuple):
@@ -52,8 +65,15 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in _CLUTTER
 
 
-def is_image_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in SUFFIXES
+def suffix_of(name: str) -> str:
+    """Empty for a name such as `download`, or `photo.jpg?w=800`."""
+    suffix = name[name.rfind(".") :].lower()
+    return suffix if suffix in SUFFIXES or _SUFFIX.fullmatch(suffix) else ""
+
+
+def _starts_like_image(path: str) -> bool:
+    with open(path, "rb") as file:  # noqa: PTH123
+        return bool(SIGNATURE.match(file.read(16)))
 
 
 def require_folder(folder: Path) -> None:
@@ -76,7 +96,12 @@ def list_folder(folder: Path) -> Listing:
         seen.add(real)
         status = os.stat(real)  # noqa: PTH116
         if not stat.S_ISDIR(status.st_mode):
-            if stat.S_ISREG(status.st_mode) and is_image_name(name):
+            suffix = suffix_of(name)
+            if suffix in UNREAD_SUFFIXES:
+                listing.unreadable[name] = f"{suffix} files are not read"
+            elif stat.S_ISREG(status.st_mode) and (
+                suffix in SUFFIXES if suffix else _starts_like_image(real)
+            ):
                 listing.images[name] = Stamp.of(status)
             return
         if not (entries := entries_of(real)):
@@ -91,7 +116,7 @@ def list_folder(folder: Path) -> Listing:
                 target = os.path.realpath(entry.path)
                 if not root.is_relative_to(target):  # An ancestor holds far more than this.
                     linked.append((child, target))
-            elif is_image_name(entry.name) or entry.is_dir():
+            elif suffix_of(entry.name) in _WORTH_A_LOOK or entry.is_dir():
                 direct.append((child, entry.path))
 
     while direct or linked:

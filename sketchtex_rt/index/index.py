@@ -14,6 +14,7 @@ from sketchtex_rt.image.decode import ImageSource
 from sketchtex_rt.image.regions import MAX_SCALES
 from sketchtex_rt.index import adding, directory, watching
 from sketchtex_rt.index.adding import Addition, Key, Tags
+from sketchtex_rt.index.behind import is_behind
 from sketchtex_rt.index.catalogue import AMONG, Catalogue, Settings
 from sketchtex_rt.index.creation import start_afresh
 from sketchtex_rt.index.database import CATALOGUE
@@ -145,6 +146,11 @@ class Index:
             self.last_update = Updater(self._writer, self._own_folder(), progress, stop).run()
         return self.last_update
 
+    def is_behind(self) -> bool:
+        """Whether a look of a few milliseconds finds the folder changed; it may miss a change."""
+        folder = self.folder
+        return folder is not None and is_behind(self.catalogue, folder)
+
     def watch(
         self, progress: Report | None = None, stop: threading.Event | None = None
     ) -> Iterator[Update]:
@@ -213,7 +219,7 @@ class Index:
     def tags(self) -> dict[str, int]:
         """How many items have each tag."""
         with self.catalogue.reading():
-            return dict(self.catalogue.sql.execute("SELECT tag, count(*) FROM tags GROUP BY tag"))
+            return self.catalogue.tags()
 
     def search(self, query: Query, k: int = 20, **steering: Unpack[Steering]) -> Hits:
         """The k best hits, best first.
@@ -240,6 +246,11 @@ class Index:
     def searcher(self) -> Searcher:
         """The present state's search, from vectors and codes."""
         return self._retrieval.state().searcher
+
+    def snapshot(self) -> tuple[Searcher, list[Item]]:
+        """One state's search, and its items."""
+        with self.catalogue.reading():
+            return self.searcher, self.items()
 
     def __len__(self) -> int:
         return self._retrieval.state().images

@@ -73,7 +73,7 @@ def _without_resolution(stem: str, side: int) -> str:
 def parse(name: str, side: int) -> Named:
     """`side` is the image's longer one."""
     folder, _, file = name.rpartition("/")
-    stem = _SEPARATORS.sub(" ", file.rpartition(".")[0].lower()).strip()
+    stem = _SEPARATORS.sub(" ", (file.rpartition(".")[0] or file).lower()).strip()
     subject = rest = _without_resolution(stem, side)
     kind = ""
     if found := _MAP.search(subject):

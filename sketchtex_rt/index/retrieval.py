@@ -20,6 +20,7 @@ from sketchtex_rt.query import ANGLES, Query
 from sketchtex_rt.searching import Encoded, Searcher, SearchOptions
 
 _FILTERS_KEPT = 8
+_DISAGREE = "its codes and catalogue disagree"
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,19 @@ class Retrieval:
         with catalogue.reading():
             version = catalogue.version()
             if self._state is None or self._state.version != version:
+                catalogue.check_seal()
                 settings, records = catalogue.settings(), catalogue.segments()
                 if not settings.encodes_like(self._settings):
                     raise replaced(catalogue.index)
+                images = sum(record.live_items for record in records)
+                if self._state is None and images != catalogue.value("SELECT count(*) FROM items"):
+                    raise damaged(catalogue.index, _DISAGREE)
                 find_content = partial(self._id_of_content, frozenset(r.file for r in records))
                 self._state = State(
                     version,
                     settings,
                     folder_of(catalogue.index, settings),
-                    sum(record.live_items for record in records),
+                    images,
                     bool(catalogue.value("SELECT 1 FROM items WHERE group_id IS NOT NULL")),
                     Searcher(self._model, self._store.gallery(records), find_content),
                 )
@@ -88,9 +93,7 @@ class Retrieval:
                 items = self._items(state, {hit.id for hits in found for hit in hits})
             except _OvertakenError:
                 if self.state().version == state.version:
-                    raise damaged(
-                        self._catalogue.index, "its codes and catalogue disagree"
-                    ) from None
+                    raise damaged(self._catalogue.index, _DISAGREE) from None
                 continue
             return [
                 Hits(_named(hits, items, options), query, "sketch" if own.is_sketch else "photo")

@@ -14,6 +14,20 @@ SEGMENTS = "segments"
 _FULL_BYTES = 64 << 20
 _DEAD_SHARE = 0.2
 MERGE_BYTES = 256 << 20
+_MANY_SEGMENTS = 8
+_MANY_DEAD = 256
+
+
+def fault_of(index: Path, record: SegmentRecord, in_full: bool = True) -> str | None:
+    """Unless `in_full`, only a file whose size or time has changed is read against its hash."""
+    path = index / SEGMENTS / record.file
+    try:
+        status = path.stat()
+        touched = (status.st_size, status.st_mtime_ns) != (record.size, record.modified_ns)
+        altered = (in_full or touched) and sha256_of(path) != record.sha256
+    except FileNotFoundError:
+        return f"{record.file} is missing"
+    return f"{record.file} has been altered" if altered else None
 
 
 class SegmentStore:
@@ -40,27 +54,11 @@ class SegmentStore:
         self.checked(record)
         return segment
 
-    def _now(self, record: SegmentRecord) -> SegmentRecord:
-        status = (self.folder / record.file).stat()
-        return record._replace(size=status.st_size, modified_ns=status.st_mtime_ns)
-
-    def _fault(self, record: SegmentRecord, in_full: bool) -> str | None:
-        path = self.folder / record.file
-        if not path.is_file():
-            return f"{record.file} is missing"
-        if (in_full or self._now(record) != record) and sha256_of(path) != record.sha256:
-            return f"{record.file} has been altered"
-        return None
-
     def checked(self, record: SegmentRecord, in_full: bool = False) -> SegmentRecord:
-        """With its present time. A file that has been touched is read in full against its hash."""
-        if fault := self._fault(record, in_full):
+        """With its present time."""
+        if fault := fault_of(self.folder.parent, record, in_full):
             raise damaged(self._index, fault)
-        return self._now(record)
-
-    def faults(self, records: Sequence[SegmentRecord]) -> list[str]:
-        """Reads every file against its hash."""
-        return [fault for record in records if (fault := self._fault(record, in_full=True))]
+        return record._replace(modified_ns=(self.folder / record.file).stat().st_mtime_ns)
 
     def new_name(self) -> str:
         return f"{uuid.uuid4().hex[:12]}.seg"
@@ -80,19 +78,28 @@ class SegmentStore:
         status = path.stat()
         return SegmentRecord(name, items, status.st_size, status.st_mtime_ns, sha256_of(path))
 
-    def compact(self, catalogue: Catalogue) -> bool:
-        """Deletes files that no longer count, and does one merge; false if none was due."""
+    def sweep(self, catalogue: Catalogue) -> list[SegmentRecord]:
+        """Deletes the files that do not count, and returns those that do."""
         records = catalogue.segments()
         for path in {*self.folder.glob("*.seg")} - {self.folder / r.file for r in records}:
             path.unlink()
-        if not (chosen := _worth_merging(records)):
+        return records
+
+    def snapshot(self, records: Sequence[SegmentRecord]) -> _core.Gallery:
+        return _core.Gallery(self._layout, [(self._open(r), r.dead_ids) for r in records])
+
+    def compact(self, catalogue: Catalogue, patient: bool) -> bool:
+        """Does one merge; false if none was due. A `patient` one waits until it gains much."""
+        chosen = _worth_merging(records := self.sweep(catalogue))
+        dead = sum(len(record.dead_ids) for record in chosen)
+        few_dead = dead < min(_MANY_DEAD, _DEAD_SHARE * sum(record.items for record in records))
+        if not chosen or (patient and len(chosen) < _MANY_SEGMENTS and few_dead):
             return False
         merged = None
         if live := sum(record.live_items for record in chosen):
             for record in chosen:  # Or decay would be copied under a new, valid hash.
                 self.checked(record, in_full=record.live_items > 0)
-            gallery = _core.Gallery(self._layout, [(self._open(r), r.dead_ids) for r in chosen])
-            merged = self.write(self.new_name(), live, gallery.write_merged)
+            merged = self.write(self.new_name(), live, self.snapshot(chosen).write_merged)
         catalogue.replace_segments([record.file for record in chosen], merged)
         return True
 

@@ -1,6 +1,5 @@
 """Brings an index up to date with its folder, committing as it goes."""
 
-import hashlib
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -8,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.image.decode import DECODERS, UnreadableImageError, image_size, read_file
+from sketchtex_rt.hits import shown_path
+from sketchtex_rt.image.formats import DECODERS
 from sketchtex_rt.index import survey
 from sketchtex_rt.index.catalogue import Entry
 from sketchtex_rt.index.changes import Changes, out_of_reach
-from sketchtex_rt.index.encoding import Rows
-from sketchtex_rt.index.folder import Listing, list_folder
+from sketchtex_rt.index.folder import FolderStamp, Listing, list_folder
+from sketchtex_rt.index.reading import FileReader, Read
 from sketchtex_rt.index.survey import Refusal
 from sketchtex_rt.index.writer import Writer
 from sketchtex_rt.progress import Report
@@ -30,6 +30,9 @@ class Skipped(NamedTuple):
     path: Path
     reason: str
 
+    def as_json(self) -> dict[str, str]:
+        return {"path": shown_path(self.path), "reason": self.reason}
+
 
 @dataclass
 class Update:
@@ -39,13 +42,6 @@ class Update:
     encoded: int = 0
     removed: int = 0
     skipped: list[Skipped] = field(default_factory=list)
-
-
-class _Read(NamedTuple):
-    name: str
-    sha256: bytes
-    side: int
-    rows: Rows
 
 
 class _StoppedError(Exception):
@@ -80,7 +76,7 @@ class Updater:
                 if (now := writer.store.checked(record)) != record:
                     catalogue.put_segment(now)
         self._listing = listing_to_index(folder, True) if self._known else list_folder(folder)
-        self._encoded: list[_Read] = []
+        self._encoded: list[Read] = []
         self._restamped: dict[str, Entry] = {}
         self._gone: list[int] = []
         self._refused: dict[str, Refusal] = {}
@@ -91,9 +87,11 @@ class Updater:
     def run(self) -> Update:
         hidden = out_of_reach(self._listing, self._known, self._folders)
         self._refused = {name: Refusal(reason) for name, reason in hidden.items()}
-        self._writer.compact()  # A killed run may have left files that take up room.
+        with self._writer.writing() as catalogue:  # A killed run may have left files.
+            self._writer.store.sweep(catalogue)
         try:
-            self._encode(self._settle(Changes(self._folder, self._listing, self._known, hidden)))
+            if names := self._settle(Changes(self._folder, self._listing, self._known, hidden)):
+                self._encode(names)
             self._finish(hidden)
         except _StoppedError:
             self._commit()
@@ -109,29 +107,26 @@ class Updater:
         return self._result
 
     def _settle(self, changes: Changes) -> list[str]:
-        """Commits all that needs no encoding, and returns the names that do."""
+        """Queues all that needs no encoding, and returns the names that do."""
         for done, touched in enumerate(changes.touched(), 1):
             self._restamped |= touched
             self._step(done, len(changes.suspects))
         moved, self._gone = changes.moves()
         self._restamped |= moved
+        left = {entry.id for entry in moved.values()}
+        self._known = {name: entry for name, entry in self._known.items() if entry.id not in left}
         for name, refusal in self._refused_before.items():
             futile = name in changes.unsettled and refusal.stamp == self._listing.images[name]
             if futile and self._settings.decoders == DECODERS:
                 self._refused[name] = refusal
-        names = [name for name in changes.unsettled if name not in self._refused]
-        self._commit()
-        if names:
-            self._writer.require_room(len(names))
-            with self._writer.writing() as catalogue:
-                catalogue.set_settings(replace(self._settings, complete=False))
-                self._known = catalogue.files()
-        return names
+        return [name for name in changes.unsettled if name not in self._refused]
 
     def _encode(self, names: list[str]) -> None:
-        outcomes = zip(names, stream_map(self._read, names), strict=True)
+        self._writer.require_room(len(names))
+        reader = FileReader(self._writer, self._folder, {n: self._listing.images[n] for n in names})
+        outcomes = zip(names, stream_map(reader.read, names), strict=True)
         for done, (name, outcome) in enumerate(outcomes, 1):
-            if isinstance(outcome, _Read):
+            if isinstance(outcome, Read):
                 self._encoded.append(outcome)
                 self._waiting_bytes += outcome.rows.values.nbytes
             else:
@@ -139,20 +134,6 @@ class Updater:
                 if outcome.stamp and name in self._known:
                     self._gone.append(self._known[name].id)
             self._step(done, len(names))
-        self._commit()
-
-    def _read(self, name: str) -> _Read | Refusal:
-        """Runs on many threads, so that one image decodes while another is encoded."""
-        encoder = self._writer.encoder
-        try:
-            content = read_file(self._folder / name)
-            pixels = encoder.decode(content)
-            side = max(image_size(content))
-        except OSError as error:  # Perhaps only for now, so any old codes stay.
-            return Refusal((error.strerror or "it cannot be read").lower())
-        except UnreadableImageError as error:
-            return Refusal(error.reason, self._listing.images[name])
-        return _Read(name, hashlib.sha256(content).digest(), side, encoder.encode(pixels))
 
     def _step(self, done: int, total: int) -> None:
         # Whole blocks of rows scan fastest, so a large model commits in those.
@@ -166,7 +147,8 @@ class Updater:
         if self._stop and self._stop.is_set():
             raise _StoppedError
 
-    def _commit(self) -> None:
+    def _commit(self, folders: dict[str, FolderStamp] | None = None) -> None:
+        """The last one of a run is given the folders."""
         encoded, restamped, gone = self._encoded, self._restamped, self._gone
         self._encoded, self._restamped, self._gone, self._waiting_bytes = [], {}, [], 0
         with self._writer.writing() as catalogue:
@@ -177,19 +159,22 @@ class Updater:
                 segment, stamps = self._writer.store.new_name(), self._listing.images
                 ids = [
                     catalogue.put_file(name, stamps[name], sha256, side, segment)
-                    for name, sha256, side, _ in encoded
+                    for name, sha256, side, *_ in encoded
                 ]
                 self._writer.put_rows(segment, ids, [read.rows for read in encoded])
-        self._result.encoded += len(encoded)
+            if folders is None:
+                catalogue.set_settings(replace(self._settings, complete=False))
+            else:
+                survey.set_folders(catalogue, folders)
+                survey.set_refusals(catalogue, self._refused)
+                decoders = DECODERS if self._refused else ""
+                catalogue.set_settings(replace(self._settings, complete=True, decoders=decoders))
+        self._result.encoded += sum(not read.is_copy for read in encoded)
         self._result.removed += len(gone)
 
     def _finish(self, hidden: dict[str, str]) -> None:
         # An unmounted folder keeps its drive's stamp, or the next run would take it for emptied.
         folders = {n: stamp for n, stamp in self._listing.folders.items() if n not in hidden}
         folders |= {name: self._folders[name] for name in hidden if name in self._folders}
-        with self._writer.writing() as catalogue:
-            survey.set_folders(catalogue, folders)
-            survey.set_refusals(catalogue, self._refused)
-            decoders = DECODERS if self._refused else ""
-            catalogue.set_settings(replace(self._settings, complete=True, decoders=decoders))
+        self._commit(folders)
         self._writer.compact()

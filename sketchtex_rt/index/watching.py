@@ -22,24 +22,25 @@ _log = logging.getLogger("sketchtex")
 
 
 def _signals(folder: Path, index: Path, stop: threading.Event) -> Iterator[bool]:
-    """At least twice a second: whether something has changed."""
+    """Every second or two at most: whether something has changed."""
     import watchfiles
 
-    def matters(_: object, path: str) -> bool:
+    def matters(path: str) -> bool:
         parts = os.path.relpath(path, folder).split(os.sep)  # noqa: PTH206
         return not Path(path).is_relative_to(index) and not any(map(is_clutter, parts))
 
     try:
         events = watchfiles.watch(
             folder,
-            watch_filter=matters,
+            watch_filter=None,
             step=_QUIET_MS,
             stop_event=stop,
             rust_timeout=1,
             yield_on_timeout=True,
             ignore_permission_denied=True,
         )
-        yield from map(bool, events)
+        for changes in events:
+            yield any(matters(path) for _, path in changes)
     except (OSError, RuntimeError) as error:  # Too many folders, or a name that is not UTF-8.
         _log.warning("Cannot follow changes in %s (%s); listing it now and then.", folder, error)
         yield True

@@ -42,12 +42,12 @@ class Writer:
             self.store.write(segment, len(ids), lambda path: self.encoder.write(path, ids, images))
         )
 
-    def compact(self) -> None:
+    def compact(self, patient: bool = False) -> None:
         """Merges small and partly dead segments, letting other writers in between merges."""
         merging = True
         while merging:
             with self.writing() as catalogue:
-                merging = self.store.compact(catalogue)
+                merging = self.store.compact(catalogue, patient)
 
     def require_room(self, images: int) -> None:
         """For their codes, and for a merge, during which some exist twice."""
