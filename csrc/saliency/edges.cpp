@@ -15,7 +15,9 @@ constexpr int kOrientations = 8;
 constexpr float kWavelength = 8, kGaborSigma = 2;
 constexpr float kCannySigma = 2, kDetailSigma = 1.3f;
 // The subject reaches this far beyond the map's outline, which is only as exact as a superpixel's.
-constexpr int kGateRadius = 8;
+constexpr int kGateRadius = 5;
+// Below this saliency, nothing of the photo is drawn.
+constexpr float kBackground = 0.03f;
 // The two kinds of edge: a step of 1 in the map, and one of a standard deviation within the
 // subject.
 constexpr float kOutlineGain = 0.2f, kDetailGain = 0.25f;
@@ -84,6 +86,23 @@ Plane at_size_of(const Plane& grey, const Plane& map) {
   return resampled(map, grey.columns(), grey.rows());
 }
 
+Edges outline_and_detail(const Plane& grey, const Plane& map) {
+  Plane outline = at_size_of(grey, map);
+  const Plane gate =
+      combined([](float near) { return std::sqrt(std::max(near - kBackground, 0.0f)); },
+               blurred(outline, box(kGateRadius)));
+  outline = gabor_refined(outline);
+  const Plane detail = blurred(grey, gaussian(kDetailSigma));
+  const float gain = kDetailGain / (weighted_deviation(grey, gate) + kLeastDeviation);
+  return joint_edges(grey, [&](std::size_t i) {
+    const Gradient p = sobel(outline[0] + i, grey.stride()),
+                   q = sobel(detail[0] + i, grey.stride());
+    const float weight = gain * gate[0][i];
+    return std::pair(Gradient{kOutlineGain * p.x, kOutlineGain * p.y},
+                     Gradient{weight * q.x, weight * q.y});
+  });
+}
+
 }  // namespace
 
 Plane gabor_refined(const Plane& map) {
@@ -109,22 +128,9 @@ Plane gabor_refined(const Plane& map) {
 }
 
 Edges subject_edges(const Plane& grey, const Plane& map) {
-  Plane outline = at_size_of(grey, map);
-  const Plane gate = combined([](float near) { return std::sqrt(std::min(2 * near, 1.0f)); },
-                              blurred(outline, box(kGateRadius)));
-  outline = gabor_refined(outline);
-  const Plane detail = blurred(grey, gaussian(kDetailSigma));
-  const float gain = kDetailGain / (weighted_deviation(grey, gate) + kLeastDeviation);
-  Edges edges = joint_edges(grey, [&](std::size_t i) {
-    const Gradient p = sobel(outline[0] + i, grey.stride()),
-                   q = sobel(detail[0] + i, grey.stride());
-    const float weight = gain * gate[0][i];
-    return std::pair(Gradient{kOutlineGain * p.x, kOutlineGain * p.y},
-                     Gradient{weight * q.x, weight * q.y});
-  });
-  outline = {};
-  edges.strength = combined([](float own, float around) { return own / (1 + around / kCrowded); },
-                            edges.magnitude, blurred(edges.magnitude, box(kSurroundRadius)));
+  Edges edges = outline_and_detail(grey, map);
+  edges.strength = combined([](float around, float own) { return own / (1 + around / kCrowded); },
+                            blurred(edges.magnitude, box(kSurroundRadius)), edges.magnitude);
   return edges;
 }
 

@@ -14,12 +14,11 @@ using Taps = std::vector<float>;
 
 // A plane of combine(a's value, each other plane's value).
 template <class Combine, class... Planes>
-Plane combined(Combine combine, const Plane& a, const Planes&... others) {
-  Plane out(a.rows(), a.columns());
-  float* __restrict values = out[0];
+Plane combined(Combine combine, Plane a, const Planes&... others) {
+  float* values = a[0];
   for (std::size_t i = 0, n = a.rows() * a.stride(); i < n; ++i)
-    values[i] = combine(a[0][i], others[0][i]...);
-  return out;
+    values[i] = combine(values[i], others[0][i]...);
+  return a;
 }
 
 // Brightness from 0 to 1, at the working size for which all filters are meant: the photo's shape,

@@ -21,6 +21,14 @@ inline std::pair<int, int> covered(int i, int inputs, int outputs) {
 
 template <int kChannels, class Take>
 void sample_channels(const ImageView& photo, int width, int height, Take take) {
+  if (width == photo.width && height == photo.height) {
+    for (int y = 0; y < height; ++y) {
+      const std::uint8_t* p = photo.at(0, y);
+      for (int x = 0; x < width; ++x, p += kChannels)
+        take(x, y, 1.0f * p[0], 1.0f * p[1 % kChannels], 1.0f * p[2 % kChannels]);
+    }
+    return;
+  }
   struct Box {
     int left, count;
     float share;

@@ -24,17 +24,21 @@ enum Mark : std::uint8_t { kPaper, kWeak, kInk, kDrawn };
 Offsets ridges_of(const Edges& edges) {
   const Plane& plane = edges.magnitude;
   const int stride = static_cast<int>(plane.stride()), width = static_cast<int>(plane.columns());
-  const int steps[] = {1, stride, stride + 1, stride - 1};
-  Offsets ridges, row(width);
+  Offsets ridges, row(width), peaks(width);
   for (int y = kMargin; y < static_cast<int>(plane.rows()) - kMargin; ++y) {
     const std::uint8_t* across = edges.across[y];
-    int count = 0;
+    const float *own = plane[y], *up = plane[y - 1], *down = plane[y + 1];
     for (int x = kMargin; x < width - kMargin; ++x) {
-      const float* at = plane[y] + x;
-      const int step = steps[across[x]];
-      row[count] = y * stride + x;
-      count += *at > std::max(std::max(at[step], at[-step] * 0.99999f), kFaintest);
+      const auto peak = [&](Across way, float behind, float ahead) {
+        return (across[x] == way) & (own[x] >= behind) & (own[x] > ahead);
+      };
+      peaks[x] =
+          (own[x] > kFaintest) &
+          (peak(kEast, own[x - 1], own[x + 1]) | peak(kSouth, up[x], down[x]) |
+           peak(kSouthEast, up[x - 1], down[x + 1]) | peak(kSouthWest, up[x + 1], down[x - 1]));
     }
+    int count = 0;
+    for (int x = kMargin; x < width - kMargin; ++x) row[count] = y * stride + x, count += peaks[x];
     ridges.insert(ridges.end(), row.begin(), row.begin() + count);
   }
   return ridges;

@@ -141,7 +141,7 @@ def sobel(x: Array) -> NDArray[np.complex128]:
 
 def lines(grey: Array, x: Array) -> NDArray[np.bool_]:
     """Step 8: the map's edges, and the photo's where it is salient, thinned to lines."""
-    gate = np.sqrt(np.clip(2 * ndimage.uniform_filter(x, 17, mode="nearest"), 0, 1))
+    gate = np.sqrt(np.maximum(ndimage.uniform_filter(x, 11, mode="nearest") - 0.03, 0))
     deviation = np.sqrt(np.cov(grey.ravel(), aweights=gate.ravel()))
     outline = 0.2 * sobel(gabor(x))
     detail = sobel(ndimage.gaussian_filter(grey, 1.3, mode="nearest", truncate=3))
