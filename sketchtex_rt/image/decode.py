@@ -14,6 +14,7 @@ from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.arrays import Pixels
 from sketchtex_rt.image.formats import SUFFIXES as SUFFIXES
 from sketchtex_rt.image.formats import open_image
+from sketchtex_rt.image.limits import MAX_PIXELS as MAX_PIXELS
 from sketchtex_rt.image.limits import UnreadableImageError as UnreadableImageError
 from sketchtex_rt.image.limits import check_bytes, check_pixels
 from sketchtex_rt.threads import Budget
