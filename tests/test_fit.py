@@ -127,6 +127,8 @@ def test_a_second_fit_encodes_nothing_and_gives_the_same_model(studio, tmp_path,
 def test_folders_that_cannot_train_are_refused(studio, tmp_path):
     with pytest.raises(SketchtexError, match="one class"):
         fitting.fit_folder(studio / "a", tmp_path / "model")
+    with pytest.raises(SketchtexError, match="no learnt features"):
+        fitting.fit_folder(studio, tmp_path / "model", "pseudo-sketch")
     with pytest.raises(SketchtexError, match="holds other files"):
         fitting.fit_folder(studio, studio / "a")
     for name in ("photo/cup.png", "sketch/mug-1.png"):

@@ -90,6 +90,7 @@ def test_a_hand_worked_study_gives_exactly_its_matrix(tmp_path):
         SORTS.replace(",", "\t").replace("0.5", "50%"),
         SORTS.replace("0.25", '"0,25"').replace(",,", ",NA,NA"),
         SORTS.replace("bob,a", SORTS.split()[0] + "\nbob,a") + "cy,d,2,,\n",
+        SORTS.replace("cy,a", "cy,\uff41").replace("cy,b", "cy,b\u00a0"),
         SORTS.replace("c,2,x,0.5", "c,2,x,").replace("d,2,x,0.5", "d,2,,"),
     ],
 )

@@ -84,6 +84,7 @@ def test_a_matrix_with_no_space_names_the_cause(values, message):
         ("a,b,c\n1,.5,0\n.5,1,.25\n0,.25,1", "abc"),
         ("a,1,.5,0\nb,.5,1,.25\nc,0,.25,1", "abc"),
         ("a,b,c\na,1,.5,0\nb,.5,1,.25\nc,0,.25,1", "abc"),
+        (",A,B,C\na,1,.5,0\nb,.5,1,.25\nc,0,.25,1", "abc"),
         (",0,1,2\n0,1,.5,0\n1,.5,1,.25\n2,0,.25,1", "012"),
         ("0,1,2\n1,.5,0\n.5,1,.25\n0,.25,1", "012"),
         ("Study,2024\nitem,c,a,b\na,0,1,.5\nb,.25,.5,1\nc,1,0,.25", "abc"),
@@ -102,6 +103,7 @@ def test_a_matrix_comes_with_or_without_names(text, names, tmp_path):
         ("100,50,0\n50,100,25\n0,25,100", "Line 1.*'100' is not a similarity"),
         ("0,.5,1\n.5,0,.75\n1,.75,0", "not distances"),
         ("1,.5,0\n.5,1,.25", "2 rows and 3 columns"),
+        ("#REF!,.5,0\n.5,1,.25\n0,.25,1", "Line 1.*'#REF!' is not"),
         (",a,b\na,1,0\nc,0,1", "see 'b'"),
     ],
 )

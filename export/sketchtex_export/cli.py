@@ -135,10 +135,14 @@ def ship(
 ) -> None:
     """Rebuild the shipped models and their cards."""
     from sketchtex_export import shipping
+    from sketchtex_export.pseudo_sketch_model import NAME as PSEUDO_SKETCH
     from sketchtex_export.recipes import RECIPES
 
-    for recipe in [_recipe(name) for name in only or RECIPES]:
+    names = only or [*RECIPES, PSEUDO_SKETCH]
+    for recipe in [_recipe(name) for name in names if name != PSEUDO_SKETCH]:
         shipping.ship(recipe, data, output / recipe.name, weights)
+    if PSEUDO_SKETCH in names:
+        shipping.ship_pseudo_sketch(output / PSEUDO_SKETCH)
 
 
 def main() -> None:

@@ -35,6 +35,16 @@ def _torch_device(device: str) -> str:
     return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
 
 
+def learnt_model(name: str) -> Model:
+    """Training takes its features from the CPU."""
+    model = Model(name, "cpu")
+    if model.manifest.preparation.pseudo_sketch:
+        raise SketchtexError(
+            f"The model {name} has no learnt features; give default, open, large or alexnet."
+        )
+    return model
+
+
 def _examples(
     folder: Path,
     drawn: Path | None,
@@ -89,7 +99,7 @@ def fit_folder(
 
     `sketches` holds drawings of some of its photos, to learn from besides the traced ones.
     """
-    device, model = _torch_device(device), Model(base)
+    device, model = _torch_device(device), learnt_model(base)
     check_target(output)
     manifest = replace(model.manifest, name=output.resolve().name)
     most = MOST_SPARSE_PHOTOS if manifest.sparse else MOST_PHOTOS

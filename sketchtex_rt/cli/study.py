@@ -63,6 +63,10 @@ def matrix(
     show(f"{len(found.similarity.names):,} items, {len(found.agreement.names):,} observers.")
     if unseen := int((found.votes == 0).sum()) // 2:
         show(f"Nobody saw {unseen:,} of the pairs; their cells are empty.")
+    seen_by = found.votes.diagonal()
+    if seen_by.min() == 1 and seen_by.mean() > 2:
+        lone = found.similarity.names[int(seen_by.argmin())]
+        say(f"Items that only one observer saw: {(seen_by == 1).sum():,}. Is '{lone}' misspelt?")
     scores = zip(found.with_the_rest.tolist(), found.agreement.names, strict=True)
     if known := [pair for pair in scores if not math.isnan(pair[0])]:
         mean, (lowest, name) = sum(score for score, _ in known) / len(known), min(known)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.study.names import Names
+from sketchtex_rt.study.names import Names, folded
 from sketchtex_rt.study.tables import Row, name_in, number_in, read_rows, write_table
 
 Doubles = NDArray[np.float64]
@@ -41,13 +41,20 @@ def _split_names(rows: list[Row], path: Path) -> tuple[list[str], list[str], lis
         rows = rows[1:]  # a title in several cells
     top, side = rows[0][1], [cells[0] for _, cells in rows]
     across, down = (not all(map(_is_value, names)) for names in (top, side))
-    if len(rows) == width and across and (not top[0] or number_in(top[0]) is None):
+    # Then the text in the corner is a spoilt value.
+    fractions = all(map(_is_value, top[1:])) and any(0 < (number_in(c) or 0) < 1 for c in top[1:])
+    if (
+        len(rows) == width
+        and across
+        and not fractions
+        and (not top[0] or number_in(top[0]) is None)
+    ):
         # R writes no cell for the corner.
         top = top[1:] if top[-1] else top[:-1]
         return top, side[1:], [(line, cells[1:]) for line, cells in rows[1:]]
     if len(rows) == width:
         return [], [], rows
-    if len(rows) == width + 1 and across and all(top):
+    if len(rows) == width + 1 and across and all(top) and _is_value(side[-2]):
         return top, [], rows[1:]
     if len(rows) == width - 1 and down and all(map(_is_value, top[1:])):
         return [], side, [(line, cells[1:]) for line, cells in rows]
@@ -87,6 +94,9 @@ def read_similarity(
         find, header = Names(images).find, f"Line {table[-len(rows) - bool(top)][0]} of {path}"
         top = [find(name, header) for name in top]
         side = [find(name, f"Line {rows[at][0]} of {path}") for at, name in enumerate(side)]
+    if {*top} != {*side}:
+        spelling = {folded(name): name for name in side}
+        top = [spelling.get(folded(name), name) for name in top]
     names, values = side or top, _values(rows, path)
     odd = [name for name, count in Counter(names).items() if count > 1]
     if odd := odd or sorted(set(names) ^ set(top or names)):

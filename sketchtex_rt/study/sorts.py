@@ -1,6 +1,8 @@
 """Observers' sorts, and the CSV that other tools export them in."""
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,21 +101,32 @@ class _Observer:
 def _refuse_two_spellings(names: Iterable[str], where: str) -> None:
     first: dict[str, str] = {}
     for name in names:
-        if (other := first.setdefault(folded(name), name)) != name:
+        if (other := first.setdefault(folded(name).rstrip("."), name)) != name:
             raise SketchtexError(
                 f"Among {where} are both '{other}' and '{name}'; spell them alike, or tell them "
-                "apart by more than case."
+                "apart by more than case or a full stop."
             )
 
 
+def _as_first_written(names: list[str]) -> list[str]:
+    """Names that look the same are the same, however their spaces and letters are stored."""
+    first: dict[str, str] = {}
+    spelling = {
+        name: first.setdefault(unicodedata.normalize("NFKC", name).rstrip("\0"), name)
+        for name in dict.fromkeys(names)
+    }
+    return [spelling[name] for name in names]
+
+
 def _card_names(ids: list[str], labels: list[str]) -> list[str]:
-    """Cards that share a label are told apart by their ids."""
-    first = dict(zip(labels, ids, strict=True))
-    shared = {label for label, card in zip(labels, ids, strict=True) if first[label] != card}
-    return [
-        f"{label} ({card})".strip() if label in shared else label
-        for label, card in zip(labels, ids, strict=True)
-    ]
+    """A card goes by its id. Those that share a label show it."""
+    label_of = dict(zip(reversed(ids), reversed(labels), strict=True))
+    uses = Counter(label_of.values())
+    name_of = {
+        card: label if uses[label] == 1 else f"{label} ({card})".strip()
+        for card, label in label_of.items()
+    }
+    return [name_of[card] for card in ids]
 
 
 def read_sorts(path: Path) -> Sorts:
@@ -126,7 +139,8 @@ def read_sorts(path: Path) -> Sorts:
                 f"Line {line} of {path} has more cells than the header; put quotes around a name "
                 "or a number that holds a comma."
             )
-    if layout != _OURS and "card_id" in columns:
+    columns = {name: _as_first_written(cells) for name, cells in columns.items()}
+    if layout != _OURS and all(columns.get("card_id", [""])):
         columns["card_label"] = _card_names(columns["card_id"], columns["card_label"])
     for name in layout:
         if "" in columns[name]:

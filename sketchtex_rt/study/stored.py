@@ -25,9 +25,10 @@ class Stored(BaseModel):
     def read(cls, path: Path) -> Self:
         try:
             content = json.loads(path.read_bytes())
-            if isinstance(content, dict) and content.get("format") not in (FORMAT, None):
+            version = Stored.model_validate(content).format
+            if version != FORMAT:
                 raise SketchtexError(
-                    f"it has format {content['format']}, and this sketchtex reads format {FORMAT}; "
+                    f"it has format {version}, and this sketchtex reads format {FORMAT}; "
                     "upgrade it."
                 )
             return cls.model_validate(content)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sketchtex_export.baselines.comparison import Comparison, Table
 from sketchtex_export.baselines.splits import read_parts, splits_of
+from sketchtex_export.fitting import learnt_model
 from sketchtex_export.recipes import RECIPES
 from sketchtex_export.shipping import export_model
 from sketchtex_rt import Model
@@ -60,7 +61,7 @@ def write_baselines(
         *parts, matrix, queries, read_relevance(relevant) if relevant else None, seed
     )
     output.mkdir(parents=True, exist_ok=True)
-    ours = Model(model, "cpu")
+    ours = learnt_model(model)
     with tempfile.TemporaryDirectory() as scratch:
         comparison = Comparison(splits, _alexnet(weights, Path(scratch)), ours, seed)
     counts = ", ".join(f"{count:,} {name}" for name, count in comparison.counts().items())
