@@ -6,6 +6,8 @@ project(sketchtex VERSION ${version} LANGUAGES CXX)
 set(SKETCHTEX_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO if nvcc is found")
 option(SKETCHTEX_EMULATOR "Also build them for the CPU, for the tests" OFF)
 option(SKETCHTEX_PYTHON "Build the Python extension" OFF)
+option(SKETCHTEX_LIBRARY "Otherwise, build the libraries for C++ and C" ON)
+set(SKETCHTEX_SANITIZE "" CACHE STRING "Such as address,undefined or thread")
 option(SKETCHTEX_WERROR "Treat warnings as errors" OFF)
 option(SKETCHTEX_TESTS "Build the C++ tests" OFF)
 
@@ -22,6 +24,10 @@ if(NOT MSVC)
   # With no fused multiply-adds, every instruction set rounds alike.
   set(flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+endif()
+if(SKETCHTEX_SANITIZE)
+  add_compile_options(-fsanitize=${SKETCHTEX_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${SKETCHTEX_SANITIZE})
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS
@@ -48,11 +54,15 @@ elseif(NOT MSVC AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 include(cmake/cuda.cmake)
-add_library(sketchtex_core STATIC $<TARGET_OBJECTS:sketchtex_cpu> $<TARGET_OBJECTS:sketchtex_cuda>)
-target_link_libraries(sketchtex_core PUBLIC Threads::Threads PRIVATE ${cuda_libraries})
+set(engine $<TARGET_OBJECTS:sketchtex_cpu> $<TARGET_OBJECTS:sketchtex_cuda>)
+add_library(sketchtex_engine STATIC EXCLUDE_FROM_ALL ${engine})
+target_link_libraries(sketchtex_engine PUBLIC Threads::Threads PRIVATE ${cuda_libraries})
 
+# Python reads the catalogue with its own SQLite, so its extension needs no other library.
 if(SKETCHTEX_PYTHON)
   include(cmake/python.cmake)
+elseif(SKETCHTEX_LIBRARY)
+  include(cmake/library.cmake)
 endif()
 if(SKETCHTEX_TESTS)
   enable_testing()

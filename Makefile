@@ -40,7 +40,8 @@ build-gpu:
 test-neon: $(VENV)/.tools
 	$(BIN)/cmake -S . -B build/neon -G Ninja -DCMAKE_MAKE_PROGRAM=$(abspath $(BIN)/ninja) \
 		-DSKETCHTEX_TESTS=ON -DSKETCHTEX_WERROR=ON --log-level=WARNING \
-		-DSKETCHTEX_CUDA=OFF -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+		-DSKETCHTEX_CUDA=OFF -DSKETCHTEX_LIBRARY=OFF \
+		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_EXE_LINKER_FLAGS=-static
 	$(BIN)/cmake --build build/neon --target kernels_test
 	qemu-aarch64 -cpu max build/neon/csrc/tests/kernels_test neondot

@@ -12,7 +12,7 @@ from bench.workspace import Row, Workspace
 from sketchtex_rt import Index
 from sketchtex_rt.index.folder import image_files
 
-_SKETCHES = {
+SKETCHES = {
     "a page of pattern": "sketches/patterns",
     "an object": "objects/sketch",
     "a motif drawn once": "sketches/motifs",
@@ -43,7 +43,7 @@ def run(workspace: Workspace) -> Iterator[Row]:
 
         index = Index.open(place)
         searches = {"ours": index.search} | {name: peer.search for name, peer in peers.items()}
-        for case, sketches in _SKETCHES.items():
+        for case, sketches in SKETCHES.items():
             files = image_files(workspace.data / sketches)
             times = race({name: _in_turn(search, files) for name, search in searches.items()}, 4)
             yield from against(f"file to top 20, {case}", times.pop("ours"), times)

@@ -13,7 +13,7 @@ function(add_extension target core folder)
   install(TARGETS ${target} LIBRARY DESTINATION ${folder})
 endfunction()
 
-add_extension(extension sketchtex_core sketchtex_rt)
+add_extension(extension sketchtex_engine sketchtex_rt)
 if(SKETCHTEX_EMULATOR)
   add_extension(emulated_extension sketchtex_emulated sketchtex_rt/emulated)
 endif()

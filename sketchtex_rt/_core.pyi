@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -7,7 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sketchtex_rt._core_saliency import *  # noqa: F403
 from sketchtex_rt.arrays import Floats, Pixels
 from sketchtex_rt.gpu.arrays import DeviceArray
+from sketchtex_rt.model.manifest import Preparation, Scoring
 
+ANGLES: int
+MAX_HITS: int
+MAX_POINTS: int
 COLOUR_BINS: int
 CUDA_BUILT: bool
 VERSION: str
@@ -63,8 +68,20 @@ class Hit:
     id: int
     alternative: int
     score: float
+    shown_score: float
+    degrees: float
     box: list[float]
     cosines: list[float]
+
+def indexed_folder(index: Path, recorded: Path, from_index: Path) -> Path: ...
+
+class SearchPlan:
+    def __init__(self, scoring: Scoring, is_sketch: bool, by_colour: bool) -> None: ...
+    weights: list[float]
+    uses_simnet: bool
+    colour_share: float
+    shortlist_factor: float
+    expansion_rounds: int
 
 class Scanner:
     def __init__(self, gallery: Gallery, device: str = "cpu") -> None: ...
@@ -84,6 +101,7 @@ class Scanner:
         among: Sequence[int] | None = None,
         alternatives: int = ...,
         expansion_rounds: int = ...,
+        groups: Callable[[list[int]], dict[int, int]] | None = None,
     ) -> list[list[Hit]]: ...
 
 class DeviceMemory:
@@ -129,3 +147,16 @@ class Drawing:
     def complexity(self) -> float: ...
     def page(self, degrees: float = 0) -> Pixels: ...
     def tiled(self, degrees: float = 0) -> Pixels: ...
+
+# A view is its pixels, whether it is a sketch, and its share of the query.
+def tile_share(complexity: float, preparation: Preparation) -> float: ...
+def redrawn(photo: Pixels, preparation: Preparation) -> Pixels: ...
+def sketch_views(
+    drawing: Drawing, preparation: Preparation
+) -> list[tuple[Pixels, bool, float]]: ...
+def picture_views(
+    pixels: Pixels, preparation: Preparation, kind: int, any_angle: bool
+) -> list[list[tuple[Pixels, bool, float]]]: ...
+def stroke_views(
+    strokes: Sequence[ArrayLike], preparation: Preparation, any_angle: bool
+) -> list[list[tuple[Pixels, bool, float]]]: ...

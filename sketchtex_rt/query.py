@@ -12,16 +12,17 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sketchtex_rt._core import Drawing, SketchtexError
+from sketchtex_rt import _core
+from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.arrays import Floats
 from sketchtex_rt.gpu.arrays import is_on_gpu, on_host
 from sketchtex_rt.hits import Hit, Item
 from sketchtex_rt.image.decode import ImageSource, decode, read_source
 from sketchtex_rt.model.manifest import Preparation
-from sketchtex_rt.model.views import QUERY_SIDE, View, photo_view, sketch_views
+from sketchtex_rt.model.views import QUERY_SIDE, View
 
-Kind = Literal["auto", "sketch", "photo"]
-MAX_POINTS = 200_000
-ANGLES = 8
+Kind = Literal["auto", "sketch", "photo"]  # in the order of the core's Kind
+MAX_POINTS, ANGLES = _core.MAX_POINTS, _core.ANGLES
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Strokes:
         except (ValueError, RecursionError) as error:
             raise SketchtexError(f"Cannot read {name} as JSON: {error}.") from error
 
-    def drawing(self, preparation: Preparation, name: str) -> Drawing:
+    def arrays(self, name: str) -> list[Floats]:
         try:
             arrays = [np.asarray(stroke, np.float32) for stroke in self.strokes]
             if any(a.size and (a.shape[1:] != (2,) or not np.isfinite(a).all()) for a in arrays):
@@ -47,9 +48,7 @@ class Strokes:
                 f"Cannot read {name} as strokes; give lists of [x, y] points, such as "
                 "[[[0, 0], [5, 9]], [[3, 0], [8, 9]]]."
             ) from error
-        if sum(array.size for array in arrays) > 2 * MAX_POINTS:
-            raise SketchtexError(f"A drawing may have at most {MAX_POINTS:,} points.")
-        return Drawing.from_strokes([a for a in arrays if a.size], preparation.style)
+        return [array for array in arrays if array.size]
 
 
 @dataclass(frozen=True)
@@ -142,21 +141,20 @@ def prepare(
             return Part(like.weight, stored_id)
         kind = kind if stored_id is None else "photo"
 
-    turns = range(ANGLES if any_angle else 1)
     if isinstance(source, Strokes):
-        drawing = source.drawing(preparation, name)
+        angles = _core.stroke_views(source.arrays(name), preparation, any_angle)
     else:
-        pixels = decode(source, preparation.size if kind == "photo" else QUERY_SIDE, name)
-        found = None if kind == "photo" else Drawing(pixels, preparation.style)
-        if found is None or (kind == "auto" and not found.looks_drawn):
-            # Only quarter turns keep a photo's corners filled.
-            quarters = [[photo_view(pixels, preparation, turn)] for turn in turns[:4]]
-            return Part(like.weight, angles=[quarters[4 * turn // ANGLES] for turn in turns])
-        drawing = found
-    if drawing.blank:
+        # An array keeps every pixel, so that it gives the hits that it gives in C++.
+        least_side = preparation.size if kind == "photo" else QUERY_SIDE
+        pixels = decode(
+            source,
+            max(source.shape, default=1) if isinstance(source, np.ndarray) else least_side,
+            name,
+        )
+        angles = _core.picture_views(pixels, preparation, get_args(Kind).index(kind), any_angle)
+    if not angles:
         raise SketchtexError(
             f"Cannot search with {name}: it is blank; draw something, or search with it as a photo."
         )
-    return Part(
-        like.weight, angles=[sketch_views(drawing, preparation, 360 * t / ANGLES) for t in turns]
-    )
+    views, turns = [[View(*view) for view in angle] for angle in angles], ANGLES if any_angle else 1
+    return Part(like.weight, angles=[views[turn * len(views) // turns] for turn in range(turns)])

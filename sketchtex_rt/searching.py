@@ -31,9 +31,8 @@ from sketchtex_rt.query import (
 )
 from sketchtex_rt.threads import stream_map
 
-MAX_K = 100_000
-# Enough to order the images of one pattern by colour, and too little to outweigh the pattern.
-_COLOUR_SHARE = 0.4
+MAX_K = _core.MAX_HITS
+Groups = Callable[[list[int]], dict[int, int]]  # the group of each of these ids that has one
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def _signature_of(colour: str) -> Floats:
         raise SketchtexError(
             f"'{colour}' is not a colour; give a name such as teal, or one such as '#c0392b'."
         ) from None
-    return _core.colour_signature(np.array([[rgb]], np.uint8))
+    return _core.colour_signature(np.clip([[rgb]], 0, 255).astype(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,8 @@ class Searcher:
         queries: Sequence[Encoded],
         options: SearchOptions,
         among: Sequence[int] | None,
-        k: int,
+        k: int | None = None,
+        groups: Groups | None = None,
     ) -> list[list[_core.Hit]]:
         """The k best for each query; more than `options.k`, if they will be collapsed by group."""
         colour = None if options.colour is None else _signature_of(options.colour)
@@ -120,7 +120,9 @@ class Searcher:
             chosen = [i for i, query in enumerate(queries) if query.drawn == drawn]
             vectors = [vector for i in chosen for vector in queries[i].vectors]
             codes = coder.quantise(self.model.layout, vectors, colour)
-            for i, hits in zip(chosen, self.rank(*codes, drawn, options, among, k), strict=True):
+            for i, hits in zip(
+                chosen, self.rank(*codes, drawn, options, among, k, groups), strict=True
+            ):
                 results[i] = hits
         return results
 
@@ -207,24 +209,25 @@ class Searcher:
         options: SearchOptions,
         among: Sequence[int] | None = None,
         k: int | None = None,
+        groups: Groups | None = None,
     ) -> list[list[_core.Hit]]:
         """Searches with queries that are already codes."""
-        scoring = self.model.manifest.scoring
-        expansion_rounds = scoring.expansion_rounds if is_sketch else 0
-        if expansion_rounds:  # The hits' codes, which it is moved towards, are on the host.
+        plan = _core.SearchPlan(self.model.manifest.scoring, is_sketch, options.colour is not None)
+        if plan.expansion_rounds:  # The hits' codes, which it is moved towards, are on the host.
             values, scales = on_host(values), on_host(scales)
-        gpu = self.model.gpu() if is_sketch and self.device == "cuda" else None
+        gpu = self.model.gpu() if plan.uses_simnet and self.device == "cuda" else None
         return self.scanner.search(
             values,
             scales,
-            scoring.sketch_weights if is_sketch else scoring.photo_weights,
-            simnet=self.model.simnet if is_sketch else None,
+            plan.weights,
+            simnet=self.model.simnet if plan.uses_simnet else None,
             device_simnet=gpu.simnet if gpu else None,
-            colour_share=0 if options.colour is None else _COLOUR_SHARE,
+            colour_share=plan.colour_share,
             k=k or options.k,
             exact=options.exact,
-            shortlist_factor=scoring.shortlist_factor,
+            shortlist_factor=plan.shortlist_factor,
             among=among,
             alternatives=options.angles,
-            expansion_rounds=expansion_rounds,
+            expansion_rounds=plan.expansion_rounds,
+            groups=groups,
         )

@@ -61,6 +61,7 @@ void bind_search(py::module_& module);
 void bind_cuda(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_stored_rows(py::module_& module);
+void bind_views(py::module_& module);
 void bind_images(py::module_& module);
 void bind_saliency(py::module_& module);
 

@@ -15,5 +15,6 @@ PYBIND11_MODULE(_core, module) {
   python::bind_dlpack(module);
   python::bind_stored_rows(module);
   python::bind_images(module);
+  python::bind_views(module);
   python::bind_saliency(module);
 }

@@ -1,6 +1,9 @@
 #include "sketchtex/search.h"
 
+#include <pybind11/functional.h>
+
 #include "python/bindings.h"
+#include "search/indexed_folder.h"
 #include "sketchtex/cuda.h"
 #include "sketchtex/error.h"
 
@@ -80,9 +83,26 @@ void bind_gallery(py::module_& module) {
 
 void bind_search(py::module_& module) {
   bind_gallery(module);
+  module.def("indexed_folder", indexed_folder);
+  module.attr("MAX_HITS") = kMaxHits;
+  py::class_<SearchPlan>(module, "SearchPlan")
+      .def(py::init([](const py::object& scoring, bool is_sketch, bool by_colour) {
+        return plan_search({scoring.attr("sketch_weights").cast<std::vector<float>>(),
+                            scoring.attr("photo_weights").cast<std::vector<float>>(),
+                            scoring.attr("shortlist_factor").cast<float>(),
+                            scoring.attr("expansion_rounds").cast<std::size_t>()},
+                           is_sketch, by_colour);
+      }))
+      .def_readonly("weights", &SearchPlan::weights)
+      .def_readonly("uses_simnet", &SearchPlan::uses_simnet)
+      .def_readonly("colour_share", &SearchPlan::colour_share)
+      .def_readonly("shortlist_factor", &SearchPlan::shortlist_factor)
+      .def_readonly("expansion_rounds", &SearchPlan::expansion_rounds);
   py::class_<Hit>(module, "Hit")
       .def_readonly("id", &Hit::id)
       .def_readonly("alternative", &Hit::alternative)
+      .def_property_readonly("shown_score", &Hit::shown_score)
+      .def_property_readonly("degrees", &Hit::degrees)
       .def_readonly("score", &Hit::score)
       .def_readonly("box", &Hit::box)
       .def_readonly("cosines", &Hit::cosines);
@@ -111,7 +131,8 @@ void bind_search(py::module_& module) {
              const std::vector<float>& weights, const py::object& simnet,
              const py::object& device_simnet, float colour_share, std::size_t k, bool exact,
              float shortlist_factor, std::optional<std::vector<std::int64_t>> among,
-             std::size_t alternatives, std::size_t expansion_rounds) {
+             std::size_t alternatives, std::size_t expansion_rounds,
+             const decltype(SearchOptions::groups)& groups) {
             const AnyCodes queries(scanner.gallery().layout(), values, scales);
             const bool there = !device_simnet.is_none();
             const Ranking ranking{
@@ -119,7 +140,8 @@ void bind_search(py::module_& module) {
                 there ? call_python_on_device(device_simnet) : call_python(simnet, weights.size()),
                 colour_share, there};
             const SearchOptions options{
-                k, exact, shortlist_factor, std::move(among), alternatives, expansion_rounds};
+                k,     exact, shortlist_factor, std::move(among), alternatives, expansion_rounds,
+                groups};
             return unlocked([&] { return search(scanner, queries.codes, ranking, options); });
           },
           py::arg("values"), py::arg("scales"), py::arg("weights"), py::kw_only(),
@@ -127,7 +149,7 @@ void bind_search(py::module_& module) {
           py::arg("colour_share") = 0.0f, py::arg("k") = SearchOptions().k,
           py::arg("exact") = false, py::arg("shortlist_factor") = SearchOptions().shortlist_factor,
           py::arg("among") = py::none(), py::arg("alternatives") = 1,
-          py::arg("expansion_rounds") = 0);
+          py::arg("expansion_rounds") = 0, py::arg("groups") = py::none());
 }
 
 }  // namespace sketchtex::python

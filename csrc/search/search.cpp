@@ -1,6 +1,7 @@
 #include "sketchtex/search.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "search/expansion.h"
 #include "search/scoring.h"
@@ -37,6 +38,43 @@ std::vector<std::vector<Hit>> rank(const Scanner& scanner, const Codes& queries,
   return merged;
 }
 
+// Keeps each group's first hit, up to k. Returns whether more hits could have given more groups.
+bool collapse(std::vector<Hit>& hits, std::size_t asked, const SearchOptions& options) {
+  std::vector<std::int64_t> ids;
+  for (const Hit& hit : hits) ids.push_back(hit.id);
+  const auto groups = options.groups(ids);
+  std::unordered_set<std::int64_t> seen;
+  std::vector<Hit> firsts;
+  for (Hit& hit : hits) {
+    const std::int64_t group = groups.contains(hit.id) ? groups.at(hit.id) : hit.id;
+    if (firsts.size() < options.k && seen.insert(group).second) firsts.push_back(std::move(hit));
+  }
+  hits = std::move(firsts);
+  return hits.size() < options.k && ids.size() == asked;
+}
+
+// Asks for four times as many until k groups have come back, or every item has.
+std::vector<std::vector<Hit>> rank_groups(const Scanner& scanner, const Codes& queries,
+                                          const Ranking& ranking, const SearchOptions& options) {
+  const Layout& layout = scanner.gallery().layout();
+  std::vector<std::vector<Hit>> best(queries.count / options.alternatives);
+  std::vector<bool> is_short(best.size(), true);
+  for (SearchOptions wider = options; std::ranges::count(is_short, true) > 0; wider.k *= 4) {
+    // Neighbours that are both short share a scan.
+    for (std::size_t first = 0, end; first < best.size(); first = end + 1) {
+      for (end = first; end < best.size() && is_short[end];) ++end;
+      if (end == first) continue;
+      const std::size_t at = first * options.alternatives;
+      const Codes some{(end - first) * options.alternatives,
+                       queries.values + at * layout.dimension(),
+                       queries.scales + at * layout.layers(), queries.on_device};
+      std::ranges::move(rank(scanner, some, ranking, wider), &best[first]);
+      for (std::size_t q = first; q < end; ++q) is_short[q] = collapse(best[q], wider.k, options);
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& queries,
@@ -69,7 +107,7 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
   }
-  return rank(scanner, current, ranking, options);
+  return (options.groups ? rank_groups : rank)(scanner, current, ranking, options);
 }
 
 }  // namespace sketchtex

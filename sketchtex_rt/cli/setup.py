@@ -1,4 +1,4 @@
-"""`sketchtex demo` and `sketchtex doctor`."""
+"""`sketchtex demo`, `bundle` and `doctor`."""
 
 import json
 from pathlib import Path
@@ -42,6 +42,27 @@ def doctor(as_json: AsJson = False) -> None:
         show(f"{name:24}{', '.join(value) if isinstance(value, list) else value}")
 
 
+def bundle(
+    output: Annotated[Path, typer.Option("-o", metavar="DIR", help="A new or empty folder.")],
+    place: Annotated[
+        Path | None, typer.Option("--in", metavar="FOLDER|INDEX", help="Take this index's model.")
+    ] = None,
+    model: ModelName = None,
+) -> None:
+    """Write a model with its weights, for C++ and for machines with no network."""
+    from sketchtex_rt import Index
+    from sketchtex_rt.model.bundle import write_bundle
+    from sketchtex_rt.model.locate import DEFAULT_MODEL, locate
+
+    if place is None:
+        write_bundle(locate(model or DEFAULT_MODEL), output)
+    else:
+        with Index.open(place, model=model, device="cpu") as index:
+            write_bundle(index.model.folder, output)
+    say(f"Wrote {output}.")
+
+
 def register(app: typer.Typer) -> None:
     app.command()(demo)
+    app.command()(bundle)
     app.command()(doctor)

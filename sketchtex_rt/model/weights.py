@@ -10,6 +10,8 @@ from sketchtex_rt.model.locate import cache_folder
 from sketchtex_rt.model.manifest import Weights
 from sketchtex_rt.model.sessions import fold_weights
 
+BUNDLED = "bound"  # within a model folder: its trunks, with their weights
+
 _log = logging.getLogger("sketchtex")
 
 
@@ -46,6 +48,8 @@ def bind(graph: Path, weights: Weights | None) -> Path:
     """A graph that can be loaded by itself."""
     if weights is None:
         return graph
+    if (bundled := graph.parent / BUNDLED / graph.name).is_file():
+        return bundled
     target = bound_path(graph, weights)
     if not target.is_file():
         source = fetch(weights)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,6 +10,7 @@
 
 #include "sketchtex/codes.h"
 #include "sketchtex/gallery.h"
+#include "sketchtex/plan.h"
 
 namespace sketchtex {
 
@@ -34,6 +36,11 @@ struct Hit {
   float score;
   Box box;
   std::vector<float> cosines;
+
+  // Ranks go by the raw score, which SimNet can take a little past either end.
+  float shown_score() const { return std::clamp(score, 0.0f, 1.0f); }
+  // How far the query was turned, if its alternatives are its angles.
+  float degrees() const { return 360.0f * static_cast<float>(alternative) / kAngles; }
 };
 
 // One pass over a gallery.

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -23,6 +25,8 @@ struct SearchOptions {
   // Times that the query is first moved halfway to its best hits in the whole gallery. Photos of a
   // pattern resemble each other more than any sketch, so the clear matches pull in the rest.
   std::size_t expansion_rounds = 0;
+  // Gives the group of each of these ids that has one. Only a group's best item is then a hit.
+  std::function<std::map<std::int64_t, std::int64_t>(const std::vector<std::int64_t>&)> groups = {};
 };
 
 // The best k items for each query, best first; ties go to the lower id.
