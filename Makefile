@@ -1,20 +1,35 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-CXX_SOURCES := $(shell find csrc examples -regex '.*\.\(c\|cpp\|h\|cu\|cuh\)')
+CXX_SOURCES := $(shell find csrc examples bench -regex '.*\.\(c\|cpp\|h\|cu\|cuh\)')
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python
+CONFIGURE := $(BIN)/cmake -S . -G Ninja -DCMAKE_MAKE_PROGRAM=$(abspath $(BIN)/ninja) \
+	-DSKETCHTEX_TESTS=ON -DSKETCHTEX_WERROR=ON --log-level=WARNING
+ONNXRUNTIME ?= build/onnxruntime
+WITH_ONNXRUNTIME := -Donnxruntime_ROOT=$(abspath $(ONNXRUNTIME))
+SANITISED := -DSKETCHTEX_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DSKETCHTEX_SANITIZE=
 
-.PHONY: demo test test-gpu bench-gpu build-gpu test-neon lint format bench models clean
+.PHONY: demo test library sanitise test-gpu bench-gpu build-gpu test-neon lint format bench models clean
 
 demo: $(VENV)/.built
 	$(BIN)/sketchtex demo
 
-test: $(VENV)/.dev
-	$(BIN)/cmake -S . -B build/tests -G Ninja -DCMAKE_MAKE_PROGRAM=$(abspath $(BIN)/ninja) \
-		-DSKETCHTEX_TESTS=ON -DSKETCHTEX_WERROR=ON --log-level=WARNING
-	$(BIN)/cmake --build build/tests
-	$(BIN)/ctest --test-dir build/tests --output-on-failure
+test: $(VENV)/.dev library
+	$(BIN)/ctest --test-dir build/library --output-on-failure
 	$(BIN)/pytest
+
+# Needs the headers of SQLite and OpenSSL. Only sketchtex::core is built unless ONNX Runtime's C++
+# package is installed, or lies in $(ONNXRUNTIME).
+library: $(VENV)/.tools
+	$(CONFIGURE) -B build/library $(WITH_ONNXRUNTIME)
+	$(BIN)/cmake --build build/library
+
+# The C++ tests, and the CUDA kernels on their emulator, under the sanitisers.
+sanitise: $(VENV)/.tools
+	$(CONFIGURE) -B build/asan $(WITH_ONNXRUNTIME) $(SANITISED)address,undefined -DSKETCHTEX_EMULATOR=ON
+	$(CONFIGURE) -B build/tsan $(WITH_ONNXRUNTIME) $(SANITISED)thread
+	for build in build/asan build/tsan; do \
+		$(BIN)/cmake --build $$build && $(BIN)/ctest --test-dir $$build -j2 --output-on-failure || exit; done
 
 # Needs no network if $(GPU_PYTHON) has the libraries already: it builds into build/gpu, and installs
 # nothing. It fails if there is no GPU.
@@ -38,9 +53,7 @@ build-gpu:
 
 # Needs Debian's g++-aarch64-linux-gnu and qemu-user.
 test-neon: $(VENV)/.tools
-	$(BIN)/cmake -S . -B build/neon -G Ninja -DCMAKE_MAKE_PROGRAM=$(abspath $(BIN)/ninja) \
-		-DSKETCHTEX_TESTS=ON -DSKETCHTEX_WERROR=ON --log-level=WARNING \
-		-DSKETCHTEX_CUDA=OFF -DSKETCHTEX_LIBRARY=OFF \
+	$(CONFIGURE) -B build/neon -DSKETCHTEX_CUDA=OFF -DSKETCHTEX_LIBRARY=OFF \
 		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_EXE_LINKER_FLAGS=-static
 	$(BIN)/cmake --build build/neon --target kernels_test

@@ -29,7 +29,8 @@ if(onnxruntime_FOUND)
     PATH_SUFFIXES onnxruntime onnxruntime/core/session)
   # conda-forge's build needs the C++ library that comes with it, which is newer than most systems'.
   get_target_property(onnxruntime_file onnxruntime::onnxruntime LOCATION)
-  cmake_path(REPLACE_FILENAME onnxruntime_file libstdc++.so OUTPUT_VARIABLE its_cxx_library)
+  cmake_path(GET onnxruntime_file PARENT_PATH onnxruntime_folder)
+  set(its_cxx_library ${onnxruntime_folder}/libstdc++.so)
   if(NOT EXISTS ${its_cxx_library})
     unset(its_cxx_library)
   endif()
@@ -41,7 +42,7 @@ if(onnxruntime_FOUND)
 
   add_library(sketchtex_c SHARED csrc/c/c_api.cpp)
   set_target_properties(sketchtex_c PROPERTIES OUTPUT_NAME sketchtex VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON)
+    SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH ${onnxruntime_folder})
   target_compile_definitions(sketchtex_c PRIVATE SKETCHTEX_VERSION="${PROJECT_VERSION}")
   target_link_libraries(sketchtex_c PRIVATE sketchtex_runtime INTERFACE ${its_cxx_library})
   if(UNIX AND NOT APPLE)

@@ -5,6 +5,8 @@ endfunction()
 
 add_test_program(kernels_test kernels_test.cpp sketchtex_engine)
 add_test(NAME kernels COMMAND kernels_test)
+add_test_program(saliency_test saliency_test.cpp sketchtex_engine)
+add_test(NAME saliency COMMAND saliency_test)
 
 # It needs a GPU, so only `make test-gpu` runs it.
 if(with_cuda)
@@ -30,4 +32,8 @@ endif()
 if(TARGET sketchtex_runtime)
   add_library_test(runtime sketchtex_runtime)
   add_library_test(c_api sketchtex_c)
+endif()
+if(TARGET sketchtex_runtime AND NOT SKETCHTEX_SANITIZE)
+  add_test_program(embed_bench ${PROJECT_SOURCE_DIR}/bench/embed.cpp sketchtex_runtime)
+  set_target_properties(embed_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
