@@ -45,6 +45,7 @@ def start_afresh(
         listing_to_index(folder, is_indexed=True)
     former_name, former_source = _former_model(index, former)
     model = Model(name or former_source, device)
+    directory.take_bundle(name or former_source)
     model.trunk.runnable_graph()  # A failed download must not cost the old index.
     scales = scales or (former.scales if former else 1)
     settings = Settings("", "", name or former_name, fingerprint(model.folder), scales)

@@ -3,12 +3,11 @@
 It keeps the default rollback journal, since WAL does not work on network drives.
 """
 
-import json
+import hashlib
 import os
 import sqlite3
 import threading
 import uuid
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
@@ -20,11 +19,6 @@ from sketchtex_rt.index.errors import StorageError, damaged, replaced, unwritabl
 
 CATALOGUE = "catalogue.sqlite"
 _PATIENCE_SECONDS = 60
-_SEALED = (
-    "SELECT settings FROM state",
-    "SELECT * FROM segments ORDER BY rowid",
-    "SELECT count(*), total(id) FROM dead",
-)
 _UNWRITABLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY)
 
 
@@ -148,7 +142,7 @@ class Database:
             yield
             if self.sql.total_changes != before:
                 self.before_commit()
-                version = f"{uuid.uuid4().hex}-{self._seal()}"
+                version = f"{uuid.uuid4().hex}:{self._seal()}"
                 self.sql.execute("UPDATE state SET version = ?", [version])
 
     def _migrate(self) -> None:
@@ -178,10 +172,9 @@ class Database:
 
     def _seal(self) -> str:
         """SQLite has no checksums, so the version ends in one of what every search rests on."""
-        rows = [self.sql.execute(query).fetchall() for query in _SEALED]
-        return f"{zlib.crc32(json.dumps(rows, default=repr).encode()):08x}"
+        return hashlib.sha256(str(self.value(schema.SEALED)).encode()).hexdigest()[:16]
 
     def check_seal(self) -> None:
-        _, sealed, seal = self.version().partition("-")  # Format 1 has none.
+        _, sealed, seal = self.version().partition(":")  # Format 1 has none.
         if sealed and seal != self._seal():
             raise damaged(self.index, f"{CATALOGUE} has been altered")

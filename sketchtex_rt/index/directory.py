@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.index.catalogue import Catalogue, Settings
 from sketchtex_rt.index.database import CATALOGUE
@@ -101,10 +102,7 @@ def folder_of(index: Path, settings: Settings) -> Path | None:
     """An index inside its folder moves with it; another is asked where the folder was first."""
     if not settings.folder:
         return None
-    recorded = Path(settings.folder)
-    beside = Path(os.path.normpath(index.resolve() / settings.folder_from_index))
-    inside = set(Path(settings.folder_from_index).parts) == {".."} and index.name == HIDDEN_INDEX
-    return beside if inside or (not recorded.is_dir() and beside.is_dir()) else recorded
+    return _core.indexed_folder(index, Path(settings.folder), Path(settings.folder_from_index))
 
 
 def update_command(index: Path, folder: Path | None, *options: str) -> str:
@@ -119,12 +117,21 @@ def require_match(index: Path, settings: Settings, model: str | None, scales: in
     elif scales not in (None, settings.scales):
         problem = f"--scales {settings.scales}, not {scales}"
     else:
+        take_bundle(model)
         return
     options = ("--model", model or settings.model, "--scales", str(scales or settings.scales))
     raise SketchtexError(
         f"The index in {index} was built with {problem}; rebuild it with: "
         f"{update_command(index, folder_of(index, settings), *options, '--rebuild')}"
     )
+
+
+def take_bundle(model: str | None) -> None:
+    """The index's own copy of a bundled model then runs with no network."""
+    if model is not None and Path(model).is_absolute():
+        from sketchtex_rt.model.bundle import take_weights
+
+        take_weights(Path(model))
 
 
 def _is_same_model(model: str, settings: Settings) -> bool:

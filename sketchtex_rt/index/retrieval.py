@@ -16,8 +16,8 @@ from sketchtex_rt.index.directory import folder_of
 from sketchtex_rt.index.errors import damaged, replaced
 from sketchtex_rt.index.segments import SegmentStore
 from sketchtex_rt.model.model import Model
-from sketchtex_rt.query import ANGLES, Query
-from sketchtex_rt.searching import Encoded, Searcher, SearchOptions
+from sketchtex_rt.query import Query
+from sketchtex_rt.searching import Searcher, SearchOptions
 
 _FILTERS_KEPT = 8
 _DISAGREE = "its codes and catalogue disagree"
@@ -89,7 +89,8 @@ class Retrieval:
             try:
                 among = self.among(state, options.path, options.tags)
                 encoded = encoded or state.searcher.encode(queries, options)
-                found = self._best(state, encoded, options, among)
+                groups = self._groups if options.grouped and state.has_groups else None
+                found = state.searcher.find(encoded, options, among, groups=groups)
                 items = self._items(state, {hit.id for hits in found for hit in hits})
             except _OvertakenError:
                 if self.state().version == state.version:
@@ -100,30 +101,9 @@ class Retrieval:
                 for hits, query, own in zip(found, queries, encoded, strict=True)
             ]
 
-    def _best(
-        self, state: State, queries: list[Encoded], options: SearchOptions, among: list[int] | None
-    ) -> list[list[_core.Hit]]:
-        """Asks for four times as many until k groups have come back, or every item has."""
-        if not (options.grouped and state.has_groups):
-            return state.searcher.find(queries, options, among, options.k)
-        best: list[list[_core.Hit]] = [[] for _ in queries]
-        short, asked = list(range(len(queries))), int(options.k)
-        while short:
-            found = state.searcher.find([queries[i] for i in short], options, among, asked)
-            with self._catalogue.reading():
-                groups = self._catalogue.groups({hit.id for hits in found for hit in hits})
-            for i, hits in zip(short, found, strict=True):
-                firsts: dict[int, _core.Hit] = {}
-                for hit in hits:
-                    firsts.setdefault(groups.get(hit.id, hit.id), hit)
-                best[i] = list(firsts.values())[: options.k]
-            short = [
-                i
-                for i, hits in zip(short, found, strict=True)
-                if len(best[i]) < options.k and len(hits) == asked
-            ]
-            asked *= 4
-        return best
+    def _groups(self, ids: Sequence[int]) -> dict[int, int]:
+        with self._catalogue.reading():
+            return self._catalogue.groups(ids)
 
     def _items(self, state: State, ids: set[int]) -> dict[int, Item]:
         with self._catalogue.reading():
@@ -166,10 +146,10 @@ def _named(found: list[_core.Hit], items: dict[int, Item], options: SearchOption
     hits = [
         Hit(
             **vars(items[hit.id]),
-            score=min(max(hit.score, 0.0), 1.0),
+            score=hit.shown_score,
             layers=tuple(hit.cosines),
             box=tuple(hit.box),
-            angle=hit.alternative * 360 / ANGLES,
+            angle=hit.degrees,
         )
         for hit in found
     ]

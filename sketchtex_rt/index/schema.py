@@ -60,3 +60,11 @@ CREATE TEMP VIEW items AS SELECT
 {_SINCE_FORMAT_2.replace("CREATE TABLE", "CREATE TEMP TABLE")}
 """
 END_OF_VIEW = "PRAGMA temp_store = DEFAULT"  # Changing it deletes all temporary tables.
+
+# The text whose checksum ends the catalogue's version.
+SEALED = """
+SELECT settings
+    || (SELECT coalesce(group_concat(file || ' ' || items || ' ' || size || ' ' || sha256), '')
+        FROM (SELECT * FROM segments ORDER BY rowid))
+    || (SELECT ' ' || count(*) || ' ' || coalesce(sum(id), 0) FROM dead)
+FROM state"""

@@ -18,8 +18,8 @@ from sketchtex_rt.index.index import Index
 from sketchtex_rt.progress import Report
 from sketchtex_rt.searching import Encoded, Searcher, SearchOptions
 
-NEAR_IDENTICAL = 0.95
-_SAME_COLOURS = 0.9  # The encoder all but ignores colour, and colourways are not duplicates.
+NEAR_IDENTICAL = 0.97
+_SAME_COLOURS = 0.95  # The encoder all but ignores colour, and colourways are not duplicates.
 _NEIGHBOURS = 10
 _VALUES_AT_ONCE = 1 << 19
 
@@ -88,7 +88,7 @@ def find_duplicates(
 
     for first, vectors in _in_batches(searcher, rows):
         queries = [Encoded(vector[np.newaxis], False, False) for vector in vectors]
-        found = searcher.find(queries, options, among, options.k)
+        found = searcher.find(queries, options, among)
         for item, vector, hits in zip(distinct[first:], vectors, found, strict=False):
             close = (hit for hit in hits if hit.score >= min_score - 1e-5 and hit.id != item.id)
             links += [[item.id, hit.id] for hit in close if is_twin(vector, hit)]
