@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -123,17 +124,28 @@ def test_one_allowed_cpu_means_one_thread(tmp_path):
     assert indexed.stderr == b"Indexing: 1 of 1\n"
 
 
+def with_mounts(script, *arguments):
+    """Runs sketchtex after `script`, whose mounts only that process sees."""
+    private = ["unshare", "-rm", "sh", "-c", f'{script} && "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
+        pytest.skip("needs user namespaces, to mount folders")
+    command = [*private, sys.executable, "-m", "sketchtex_rt", *arguments]
+    environment = os.environ | {"SKETCHTEX_THREADS": ""}
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def test_a_containers_quota_sets_the_threads():
+    quota = (
+        "mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir cpu && "
+        "echo 50000 100000 | tee cpu.max > cpu/cpu.max && cd /"
+    )
+    assert json.loads(with_mounts(quota, "doctor", "--json").stdout)["threads"] == 1
+
+
 def test_a_read_only_folder_points_to_another_place_and_a_read_only_index_opens(tmp_path):
     folder = put(tmp_path / "folder", {"a.png": 1})
     shutil.copytree(TINY_MODEL.parent, folder / "old")
-    mount = ["unshare", "-rm", "sh", "-c", 'mount -o bind,ro "$0" "$0" && "$@"', folder]
-    if not shutil.which("unshare") or subprocess.run([*mount, "true"]).returncode:
-        pytest.skip("needs user namespaces, to mount a folder read-only")
-
-    def run(*arguments):
-        command = [*mount, sys.executable, "-m", "sketchtex_rt", *arguments]
-        return subprocess.run(command, capture_output=True, text=True)
-
+    run = partial(with_mounts, f"mount -o bind,ro {folder} {folder}")
     assert "elsewhere with --index" in run("index", folder).stderr
     assert run("index", folder, "--index", tmp_path / "kept", "--model", TINY_MODEL).returncode == 0
     found = run("search", folder / "a.png", "--in", folder / "old", "--as", "photo", "-k", "99")

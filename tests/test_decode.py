@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import OpenEXR
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -191,6 +192,26 @@ FRAMES = {"save_all": True, "append_images": [Image.new("RGB", (40, 24), "teal")
 )
 def test_each_format_gives_its_first_frame(content):
     np.testing.assert_array_equal(decode(content, 64), FEW_COLOURS)
+
+
+@pytest.mark.parametrize("format", ["AVIF", "HEIF", "WEBP", "JPEG"])
+def test_lossy_formats_come_out_upright_in_their_colours(format):
+    pillow_heif.register_heif_opener()
+    upright = np.zeros((64, 96, 3), np.uint8)
+    upright[:32, :48], upright[32:] = (200, 40, 40), (30, 90, 180)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    content = saved(Image.fromarray(STORED[6](upright)), format, exif=exif.tobytes(), quality=95)
+    assert image_size(content) == (96, 64)
+    assert np.abs(decode(content, 64) - upright.astype(int)).mean() < 4
+
+
+def test_interlaced_pngs_equal_their_plain_twins(data):
+    interlaced = sorted(data.glob("formats/pngsuite/**/basi*.png"))
+    assert len(interlaced) == 15
+    for path in interlaced:
+        plain = path.with_name(path.name.replace("basi", "basn"))
+        np.testing.assert_array_equal(decode(path, 64), decode(plain, 64))
 
 
 @pytest.mark.parametrize("mode", ["1", "P", "LA", "I;16", "F"])

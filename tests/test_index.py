@@ -69,12 +69,18 @@ def test_unreadable_files_are_skipped_by_name_and_clutter_in_silence(own_library
         "._a.jpg": b"x",
         "@eaDir/a.jpg": whole,
         "notes.txt": b"x",
+        "vast.ppm": b"P5 20000 20000 255 ",
     }.items():
         (own_library / name).write_bytes(content)
-    result = Index.build(own_library).last_update
+    with pytest.warns(Image.DecompressionBombWarning):
+        index = Index.build(own_library)
+    result, paths = index.last_update, list(index.paths().values())
+    pictures = [Image.open(path) for path in paths[::6]]
+    assert [hits[0].path for hits in index.search_batch(pictures, 1, kind="photo")] == paths[::6]
     assert result.images == 42
     reasons = {path.name: reason for path, reason in result.skipped}
-    assert set(reasons) == {"half.jpg", "empty.png", "text.jpg"}
+    assert set(reasons) == {"half.jpg", "empty.png", "text.jpg", "vast.ppm"}
+    assert "20000 x 20000 is over the limit" in reasons["vast.ppm"]
     assert "truncated" in reasons["half.jpg"]
 
 

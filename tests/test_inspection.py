@@ -5,13 +5,14 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 from typer.testing import CliRunner
 
 from sketchtex_rt import Index, SketchtexError
 from sketchtex_rt.cli import app
+from sketchtex_rt.index.duplicates import find_duplicates
 from sketchtex_rt.index.inspection import verify
-from sketchtex_rt.index.vectors import export_vectors, find_duplicates
+from sketchtex_rt.index.vectors import export_vectors
 from tiny import TINY_MODEL, pixels, put, tile
 
 
@@ -131,11 +132,12 @@ def test_export_and_duplicates_as_commands(folder, tmp_path):
     ]
 
 
-def test_duplicates_are_resized_and_resaved_copies_but_not_colourways(own_library):
+def test_duplicates_are_resized_and_resaved_copies_and_not_lookalikes(own_library):
     original = Image.open(own_library / "bricks/0.jpg")
     original.resize((400, 400)).save(own_library / "larger.png")
     original.save(own_library / "again.webp", quality=90)
     Image.fromarray(np.roll(original, 1, axis=2)).save(own_library / "colourway.png")
+    ImageChops.offset(original, 9, 5).save(own_library / "shifted.png")
     shutil.copy(own_library / "web/0.jpg", own_library / "copy.jpg")
     found = [{item.name for item in group} for group in find_duplicates(Index.build(own_library))]
     assert found == [{"0.jpg", "larger.png", "again.webp"}, {"0.jpg", "copy.jpg"}]

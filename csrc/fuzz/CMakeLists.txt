@@ -11,6 +11,9 @@ add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-san
 add_link_options(-fsanitize=address,undefined)
 add_subdirectory(../.. core EXCLUDE_FROM_ALL)
 
-add_executable(segment_fuzzer segment_fuzzer.cpp)
-target_include_directories(segment_fuzzer PRIVATE .. ../include)
-target_link_libraries(segment_fuzzer PRIVATE sketchtex_core -fsanitize=fuzzer)
+foreach(fuzzer segment_fuzzer index_fuzzer)
+  add_executable(${fuzzer} ${fuzzer}.cpp)
+  target_include_directories(${fuzzer} PRIVATE .. ../include)
+  target_link_libraries(${fuzzer} PRIVATE sketchtex_core -fsanitize=fuzzer)
+endforeach()
+target_compile_definitions(index_fuzzer PRIVATE STORED="${CMAKE_SOURCE_DIR}/../../tests/stored")

@@ -1,17 +1,16 @@
 // Damages a valid segment, then opens, searches and merges it. Each step must work or throw Error.
 
-#include <fuzzer/FuzzedDataProvider.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <fstream>
 #include <map>
 #include <new>
 #include <random>
 #include <string>
 
+#include "fuzz/damage.h"
 #include "search/mapped_file.h"
 #include "sketchtex/error.h"
 #include "sketchtex/search.h"
@@ -58,26 +57,6 @@ const Case& valid_case(bool sparse, std::size_t rows) {
                   std::vector<Box>(rows, {0, 0, 1, 1}));
   });
   return cases.emplace(std::pair{sparse, rows}, std::move(made)).first->second;
-}
-
-void damage(std::string& file, FuzzedDataProvider& input) {
-  if (input.ConsumeIntegralInRange(0, 15) == 15) {
-    file.resize(input.ConsumeIntegralInRange<std::size_t>(0, 2 * file.size()));
-  }
-  while (input.remaining_bytes() > 0 && !file.empty()) {
-    // Half of the edits go to the header and the first ids.
-    const std::size_t reach = input.ConsumeBool() ? file.size() : std::min(file.size(), 128ul);
-    const auto at = input.ConsumeIntegralInRange<std::size_t>(0, reach - 1);
-    const std::string bytes = input.ConsumeBytesAsString(input.ConsumeIntegralInRange(1, 8));
-    const std::size_t length = bytes.size() << input.ConsumeIntegralInRange(0, 11);
-    for (std::size_t i = 0; i < length && at + i < file.size(); ++i) {
-      file[at + i] = bytes[i % bytes.size()];
-    }
-  }
-}
-
-void require(bool promise) {
-  if (!promise) std::abort();
 }
 
 void run(FuzzedDataProvider& input) {

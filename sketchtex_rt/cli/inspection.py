@@ -73,7 +73,7 @@ def duplicates(
 ) -> None:
     """List groups of identical and near-identical images."""
     from sketchtex_rt import Index
-    from sketchtex_rt.index.vectors import NEAR_IDENTICAL, find_duplicates
+    from sketchtex_rt.index.duplicates import NEAR_IDENTICAL, find_duplicates
 
     index = Index.open(library_at(named or place))
     with progress_bar("Comparing") as report:

@@ -40,7 +40,7 @@ def build(folder: Path | None, place: Path | None = None, **options: Any) -> "In
             built.update(report)
     _say_skipped(built.last_update.skipped)
     if built.folder and len(built) == 0:
-        raise SketchtexError(f"None of the images in {built.folder} could be read.")
+        raise SketchtexError(f"{built.folder} holds no image that could be read.")
     return built
 
 

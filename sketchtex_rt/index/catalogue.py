@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sketchtex_rt.hits import Item
 from sketchtex_rt.index.database import CATALOGUE, Database
@@ -118,6 +118,10 @@ class Catalogue(Database):
 
     def items(self, ids: Iterable[int], folder: Path | None) -> dict[int, Item]:
         """Those that exist."""
+        return {item_id: Item(**own) for item_id, own in self.fields(ids, folder).items()}
+
+    def fields(self, ids: Iterable[int], folder: Path | None) -> dict[int, dict[str, Any]]:
+        """What an Item or a Hit is made from."""
         query = f"""
             SELECT id, name, key, sha256, coalesce(group_id, id),
                 CASE WHEN group_id IS NULL THEN 1 ELSE
@@ -132,16 +136,16 @@ class Catalogue(Database):
         if not all(row[-1] and row[-3] and isinstance(row[3], bytes) for row in rows):
             raise damaged(self.index, "an item has been altered")
         return {
-            item_id: Item(
-                item_id,
-                folder / os.fsdecode(name) if folder and key is None else None,
-                key=key,
-                tags=tuple(sorted(json.loads(tags))) if tags else (),
-                sha256=sha256.hex(),
-                group=group,
-                group_size=group_size,
-                index=self.absolute,
-            )
+            item_id: {
+                "id": item_id,
+                "path": folder / os.fsdecode(name) if folder and key is None else None,
+                "key": key,
+                "tags": tuple(sorted(json.loads(tags))) if tags else (),
+                "sha256": sha256.hex(),
+                "group": group,
+                "group_size": group_size,
+                "index": self.absolute,
+            }
             for item_id, name, key, sha256, group, group_size, tags, _ in rows
         }
 

@@ -12,11 +12,10 @@ from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.hits import Hits, Item
 from sketchtex_rt.image.decode import ImageSource
 from sketchtex_rt.image.regions import MAX_SCALES
-from sketchtex_rt.index import adding, directory, watching
+from sketchtex_rt.index import adding, directory
 from sketchtex_rt.index.adding import Addition, Key, Tags
 from sketchtex_rt.index.behind import is_behind
 from sketchtex_rt.index.catalogue import AMONG, Catalogue, Settings
-from sketchtex_rt.index.creation import start_afresh
 from sketchtex_rt.index.database import CATALOGUE
 from sketchtex_rt.index.directory import Place
 from sketchtex_rt.index.folder import require_folder
@@ -89,6 +88,8 @@ class Index:
             require_folder(Path(folder))
         root = None if folder is None else Path(folder).resolve()
         if rebuild or not (index / CATALOGUE).exists():
+            from sketchtex_rt.index.creation import start_afresh
+
             with directory.update_lock(index):
                 if rebuild or not (index / CATALOGUE).exists():
                     start_afresh(index, root, name, scales, device, progress)
@@ -155,7 +156,9 @@ class Index:
         self, progress: Report | None = None, stop: threading.Event | None = None
     ) -> Iterator[Update]:
         """Updates now, and after every change to the folder, until `stop` is set."""
-        return watching.watch(
+        from sketchtex_rt.index.watching import watch
+
+        return watch(
             self._own_folder(),
             self.catalogue.absolute,
             lambda: self.update(progress, stop),

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.hits import Hit, Hits, Item
+from sketchtex_rt.hits import Hit, Hits
 from sketchtex_rt.index.adding import Tags, checked_tags
 from sketchtex_rt.index.catalogue import Catalogue, Settings
 from sketchtex_rt.index.directory import folder_of
@@ -105,9 +106,9 @@ class Retrieval:
         with self._catalogue.reading():
             return self._catalogue.groups(ids)
 
-    def _items(self, state: State, ids: set[int]) -> dict[int, Item]:
+    def _items(self, state: State, ids: set[int]) -> dict[int, dict[str, Any]]:
         with self._catalogue.reading():
-            items = self._catalogue.items(ids, state.folder)
+            items = self._catalogue.fields(ids, state.folder)
         if len(items) < len(ids):
             raise _OvertakenError
         return items
@@ -142,10 +143,12 @@ class Retrieval:
         return {files[name].id for name in names}
 
 
-def _named(found: list[_core.Hit], items: dict[int, Item], options: SearchOptions) -> list[Hit]:
+def _named(
+    found: list[_core.Hit], items: dict[int, dict[str, Any]], options: SearchOptions
+) -> list[Hit]:
     hits = [
         Hit(
-            **vars(items[hit.id]),
+            **items[hit.id],
             score=hit.shown_score,
             layers=tuple(hit.cosines),
             box=tuple(hit.box),
