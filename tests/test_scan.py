@@ -225,3 +225,36 @@ def test_threads_follow_the_cpus_allowed():
     code += "; print(_core.thread_count())"
     assert python(code, SKETCHTEX_THREADS="").stdout.strip() == "1"
     assert python(code, SKETCHTEX_THREADS="5").stdout.strip() == "5"
+
+
+@pytest.mark.parametrize("rounds", [0, 2])
+def test_a_large_gallery_is_searched_through_a_pool_with_the_same_hits(rounds):
+    shapes, rng = [(64, 1), (64, 1), (64, 1)], np.random.default_rng(0)
+    codes, queries = (random_codes(rng, shapes, False, n) for n in (70_000, 6))
+    dead, among = range(0, 70_000, 9), list(range(0, 70_000, 2))
+    scanner = scanner_of(gallery_of(_core.Layout(shapes, False), *codes, [69_990, 10], dead=dead))
+    tens = {"groups": lambda ids: {n: n // 7000 for n in ids}, "k": 10}
+    for options in (
+        {},
+        {"k": 300},
+        {"among": among},
+        {"among": [5, 9, 69_999]},
+        {"colour_share": 0.4},
+        tens,
+    ):
+        found, best = (
+            scanner.search(
+                *queries,
+                [0.6, 0.4],
+                exact=exact,
+                expansion_rounds=rounds,
+                shortlist_factor=5,
+                **options,
+            )
+            for exact in (False, True)
+        )
+        shared = sum(
+            len({h.id for h in a} & {h.id for h in b}) for a, b in zip(found, best, strict=True)
+        )
+        assert shared >= 0.95 * sum(map(len, best)), options
+        assert list(map(len, found)) == list(map(len, best))

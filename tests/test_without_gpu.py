@@ -36,7 +36,7 @@ def run_on_cuda(core, *arguments):
 @pytest.mark.skipif(not EMULATED.exists(), reason="needs the build that `make test` makes")
 def test_the_gpu_suite_passes_on_the_emulator():
     files = [f"tests/test_{name}.py" for name in ("gpu", "scan", "layer_cosines")]
-    run = run_on_cuda(EMULATED, *files, "-k", "not largest_layer and not forked")
+    run = run_on_cuda(EMULATED, *files, "-k", "not large and not forked")
     assert run.returncode == 0, run.stdout + run.stderr
 
 

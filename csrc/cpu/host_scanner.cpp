@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/parallel.h"
 #include "search/scoring.h"
 #include "search/top_k.h"
 #include "sketchtex/error.h"
@@ -11,6 +12,10 @@ namespace {
 
 // Pairs scored at a time, which bounds a search's memory.
 constexpr std::size_t kPairsAtOnce = std::size_t{1} << 17;
+// A smaller gallery is scanned in full, in well under a millisecond.
+constexpr std::size_t kFewestPooledRows = std::size_t{1} << 16;
+// A pool of this size holds over 99% of the true hits; `python -m bench million` measures that.
+constexpr std::size_t kSmallestPool = 1000, kRowsPerPooled = 500, kPooledPerListed = 4;
 
 // Turns exact dot products into scores, and keeps each query's best rows with their cosines.
 class Collector {
@@ -100,19 +105,72 @@ void score_every_row(const HostScanner& scanner, const Codes& queries,
   }
 }
 
-void score_shortlist(const HostScanner& scanner, const Codes& queries, const Ranking& ranking,
-                     std::span<const std::uint8_t> wanted, std::size_t length,
-                     Collector& collector) {
-  const std::size_t layers = scanner.gallery().layout().layers();
-  const std::vector<Pair> shortlist =
-      scanner.shortlist(queries, coarse_weights(ranking, layers), wanted, length);
-  for (std::size_t first = 0; first < shortlist.size(); first += kPairsAtOnce) {
-    const auto pairs =
-        std::span(shortlist).subspan(first, std::min(kPairsAtOnce, shortlist.size() - first));
-    std::vector<std::int64_t> dots(pairs.size() * layers);
+// Calls use(pairs, dots) on a bounded number of pairs at a time.
+template <class Use>
+void with_dots(const HostScanner& scanner, const Codes& queries, std::span<const Pair> all,
+               Use use) {
+  for (std::size_t first = 0; first < all.size(); first += kPairsAtOnce) {
+    const auto pairs = all.subspan(first, std::min(kPairsAtOnce, all.size() - first));
+    std::vector<std::int64_t> dots(pairs.size() * scanner.gallery().layout().layers());
     scanner.pair_dots(queries, pairs, dots);
-    collector.add(pairs, dots);
+    use(pairs, dots);
   }
+}
+
+// A rough scan fills the pool, and the 8-bit codes of the pool choose the shortlist.
+std::vector<Pair> shortlist_from_pool(const HostScanner& scanner, const Codes& queries,
+                                      std::span<const float> weights,
+                                      std::span<const std::uint8_t> wanted, std::size_t length,
+                                      Pool& pool) {
+  const Gallery& gallery = scanner.gallery();
+  if (pool.rows.empty()) {
+    const std::size_t size = std::max({kSmallestPool, gallery.rows() / kRowsPerPooled,
+                                       kPooledPerListed * pool.longest_shortlist});
+    pool.rows.resize(queries.count);
+    for (const auto& [query, row] : scanner.shortlist(queries, weights, wanted, size, true))
+      pool.rows[query].push_back(row);
+  }
+  std::vector<std::vector<Pair>> lists(queries.count);
+  parallel_for(queries.count, [&](std::size_t q, std::size_t) {
+    std::vector<Pair> pooled;
+    for (const std::size_t row : pool.rows[q]) pooled.push_back({q, row});
+    TopK top(length);
+    with_dots(scanner, queries, pooled,
+              [&](std::span<const Pair> pairs, std::span<const std::int64_t> dots) {
+                const std::size_t layers = weights.size();
+                for (std::size_t p = 0; p < pairs.size(); ++p) {
+                  const Gallery::Place place = gallery.place(pairs[p].row);
+                  float score = 0;
+                  for (std::size_t l = 0; l < layers; ++l) {
+                    if (weights[l] != 0)
+                      score += weights[l] * cosine_of(dots[p * layers + l],
+                                                      queries.scales[q * layers + l],
+                                                      place.segment->scales(l)[place.row]);
+                  }
+                  if (score >= top.floor()) top.offer({score, place.id(), pairs[p].row});
+                }
+              });
+    for (const Candidate& best : top.best()) lists[q].push_back({q, best.row});
+  });
+  std::vector<Pair> shortlist;
+  for (const std::vector<Pair>& own : lists)
+    shortlist.insert(shortlist.end(), own.begin(), own.end());
+  return shortlist;
+}
+
+void score_shortlist(const HostScanner& scanner, const Codes& queries, const Ranking& ranking,
+                     std::span<const std::uint8_t> wanted, const RowSearch& search,
+                     Collector& collector) {
+  const Gallery& gallery = scanner.gallery();
+  const std::vector<float> weights = coarse_weights(ranking, gallery.layout().layers());
+  Pool own{search.shortlist};
+  const std::vector<Pair> shortlist =
+      gallery.layout().sparse() || gallery.rows() < kFewestPooledRows
+          ? scanner.shortlist(queries, weights, wanted, search.shortlist, false)
+          : shortlist_from_pool(scanner, queries, weights, wanted, search.shortlist,
+                                search.pool ? *search.pool : own);
+  with_dots(scanner, queries, shortlist,
+            [&](auto pairs, const auto& dots) { collector.add(pairs, dots); });
 }
 
 }  // namespace
@@ -128,7 +186,7 @@ std::vector<std::vector<Hit>> HostScanner::best_rows(const Codes& queries, const
   if (search.shortlist == 0) {
     score_every_row(*this, queries, wanted, collector);
   } else {
-    score_shortlist(*this, queries, ranking, wanted, search.shortlist, collector);
+    score_shortlist(*this, queries, ranking, wanted, search, collector);
   }
   return collector.take();
 }

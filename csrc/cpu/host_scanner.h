@@ -18,10 +18,11 @@ class HostScanner : public Scanner {
                                           const RowSearch& search) const final;
 
   // For each query, the `count` rows flagged in `wanted` whose coarse cosines have the highest
-  // weighted sum, and any that have no coarse code. Pairs come in order of query.
+  // weighted sum, and any that have no coarse code. Pairs come in order of query. If `roughly`, it
+  // reads only the features where the query is largest.
   virtual std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
-                                      std::span<const std::uint8_t> wanted,
-                                      std::size_t count) const = 0;
+                                      std::span<const std::uint8_t> wanted, std::size_t count,
+                                      bool roughly) const = 0;
 
   // Writes [pairs, layers]: exact dot products of the 8-bit codes.
   virtual void pair_dots(const Codes& queries, std::span<const Pair> pairs,

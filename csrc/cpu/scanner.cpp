@@ -16,7 +16,7 @@ namespace {
 
 static_assert(kLineRows == Segment::kBlockRows);
 
-// The share of a sparse query's energy that the coarse scan ignores.
+// The share of a query's energy that a sparse or a rough scan ignores.
 constexpr float kDroppedEnergy = 0.1f;
 // Blocks times queries in one sparse scan, which bounds its memory.
 constexpr std::size_t kSparseScanSize = 1024;
@@ -101,8 +101,8 @@ class CpuScanner final : public HostScanner {
   }
 
   std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
-                              std::span<const std::uint8_t> wanted,
-                              std::size_t count) const override {
+                              std::span<const std::uint8_t> wanted, std::size_t count,
+                              bool roughly) const override {
     std::vector<Block> blocks;
     std::ranges::copy_if(blocks_, std::back_inserter(blocks), [&](const Block& block) {
       return std::ranges::any_of(wanted.subspan(block.first, block.rows), std::identity());
@@ -112,7 +112,7 @@ class CpuScanner final : public HostScanner {
     if (layout_.sparse()) {
       rank_sparse(blocks, queries, layer_weights, rankings[0]);
     } else {
-      rank_dense(blocks, queries, layer_weights, rankings);
+      rank_dense(blocks, queries, layer_weights, roughly, rankings);
     }
 
     std::vector<Pair> pairs;
@@ -166,19 +166,21 @@ class CpuScanner final : public HostScanner {
   }
 
   void rank_dense(std::span<const Block> blocks, const Codes& queries,
-                  std::span<const float> layer_weights, std::span<CoarseRanking> rankings) const {
+                  std::span<const float> layer_weights, bool roughly,
+                  std::span<CoarseRanking> rankings) const {
     const std::size_t layers = layout_.layers(), dimension = layout_.dimension();
     const std::size_t per_layer = queries.count * kLineRows;
+    const std::vector<int> floors =
+        choose_floors(layout_, queries, layer_weights, roughly ? kDroppedEnergy : 0);
+    std::vector<Run> runs = runs_of(layout_, kMaxFeatures);
+    std::erase_if(runs, [&](const Run& run) { return layer_weights[run.layer] == 0; });
+    std::vector<FeatureLists> lists(runs.size());
+    std::vector<std::int32_t> totals(queries.count * layers);
+    for (std::size_t r = 0; r < runs.size(); ++r)
+      lists[r].choose(layout_, queries, floors, runs[r], totals);
+    // Queries that read every feature share the work of unpacking it.
     std::vector<std::uint32_t> features(dimension);
     std::iota(features.begin(), features.end(), 0);
-    std::vector<std::int32_t> totals(queries.count * layers);
-    for (std::size_t l = 0; l < layers; ++l) {
-      for (std::size_t q = 0; q < queries.count; ++q) {
-        const std::int8_t* values = queries.values + q * dimension;
-        totals[q * layers + l] =
-            std::accumulate(values + layout_.begin(l), values + layout_.end(l), 0);
-      }
-    }
 
     const std::size_t per_task =
         divide_up(kTaskWork, kLineRows * dimension * divide_up(queries.count, 8));
@@ -186,16 +188,17 @@ class CpuScanner final : public HostScanner {
       std::vector<std::int32_t> dots(layers * per_layer);
       for (const Block& block :
            blocks.subspan(task * per_task, std::min(per_task, blocks.size() - task * per_task))) {
-        const Block& next = &block == &blocks.back() ? block : (&block)[1];
+        const Block& after = &block == &blocks.back() ? block : (&block)[1];
+        const std::uint8_t *plane = block.segment->high_plane(block.index),
+                           *next = after.segment->high_plane(after.index);
         std::ranges::fill(dots, 0);
-        for (std::size_t l = 0; l < layers; ++l) {
-          for (std::size_t f = layout_.begin(l); f < layout_.end(l) && layer_weights[l] != 0;) {
-            const std::size_t n = std::min(kMaxFeatures, layout_.end(l) - f);
-            kernels().plane_dots(block.segment->high_plane(block.index),
-                                 next.segment->high_plane(next.index), &features[f], n,
-                                 queries.values + f, dimension, queries.count,
-                                 &dots[l * per_layer]);
-            f += n;
+        for (std::size_t r = 0; r < runs.size(); ++r) {
+          const auto [layer, first, size] = runs[r];
+          if (roughly) {
+            lists[r].add_dots(plane, next, &dots[layer * per_layer]);
+          } else {
+            kernels().plane_dots(plane, next, &features[first], size, queries.values + first,
+                                 dimension, queries.count, &dots[layer * per_layer]);
           }
         }
         rankings[worker].add(block, dots.data(), totals.data());

@@ -23,7 +23,7 @@ void raise_floors(const Layout& layout, const std::int8_t* values, const float* 
                   std::span<const float> layer_weights, float dropped_energy,
                   std::span<int> floors) {
   // A sample is enough for a histogram. The stride is a prime that divides no usual map width.
-  constexpr std::size_t kStride = 67;
+  const std::size_t stride = layout.sparse() ? 67 : 1;
   std::vector<std::array<std::uint32_t, 129>> counts(layout.layers());
   const auto square = [&](std::size_t l, int magnitude) {
     const double value = static_cast<double>(layer_weights[l] * scales[l]) * magnitude;
@@ -31,14 +31,16 @@ void raise_floors(const Layout& layout, const std::int8_t* values, const float* 
   };
   double budget = 0;
   for (std::size_t l = 0; l < floors.size(); ++l) {
-    for (std::size_t i = layout.begin(l); i < layout.end(l); i += kStride)
+    for (std::size_t i = layout.begin(l); i < layout.end(l); i += stride)
       ++counts[l][std::abs(values[i])];
     for (int m = 1; m < kKeepNone; ++m) budget += dropped_energy * counts[l][m] * square(l, m);
   }
   for (;;) {
     std::size_t least = floors.size();
     for (std::size_t l = 0; l < floors.size(); ++l) {
-      if (floors[l] == kKeepNone || layout.shapes()[l].size() < kSmallestPruned) continue;
+      if (floors[l] == kKeepNone ||
+          (layout.sparse() && layout.shapes()[l].size() < kSmallestPruned))
+        continue;
       if (least == floors.size() || square(l, floors[l]) < square(least, floors[least])) least = l;
     }
     if (least == floors.size()) return;
@@ -48,42 +50,10 @@ void raise_floors(const Layout& layout, const std::int8_t* values, const float* 
   }
 }
 
-struct Run {
-  std::size_t layer, first, size;
-};
-
-// One thread's sums, and its lists for the run in hand: each query's features, padded to fours
-// with weight zero.
+// One thread's sums, and its lists for the run in hand.
 struct Worker {
   PlaneSums sums;
-  std::vector<std::uint32_t> features;
-  std::vector<std::int8_t> weights;
-  std::vector<std::pair<std::size_t, std::size_t>> lists;  // start and length
-
-  void list(const Layout& layout, const Codes& queries, std::span<const int> floors,
-            const Run& run) {
-    lists.clear();
-    for (std::size_t q = 0, start = 0; q < queries.count; ++q) {
-      if (const std::size_t room = start + run.size; features.size() < room) {
-        features.resize(room);
-        weights.resize(room);
-      }
-      const std::int8_t* values = queries.values + q * layout.dimension();
-      std::uint32_t* __restrict kept = &features[start];
-      std::int8_t* __restrict kept_values = &weights[start];
-      const int floor = floors[q * layout.layers() + run.layer];
-      std::size_t n = floor == kKeepNone
-                          ? 0
-                          : kernels().select(values + run.first, run.size, floor,
-                                             static_cast<std::uint32_t>(run.first), kept);
-      std::int32_t total = 0;
-      for (std::size_t j = 0; j < n; ++j) total += kept_values[j] = values[kept[j]];
-      sums.totals[q * layout.layers() + run.layer] += total;
-      for (; n % 4 != 0; ++n) kept[n] = kept[n - 1], kept_values[n] = 0;
-      lists.emplace_back(start, n);
-      start += n;
-    }
-  }
+  FeatureLists lists;
 };
 
 }  // namespace
@@ -102,36 +72,67 @@ std::vector<int> choose_floors(const Layout& layout, const Codes& queries,
   return floors;
 }
 
-PlaneSums sparse_scan(const Layout& layout, const Codes& queries, std::span<const int> floors,
-                      std::span<const std::uint8_t* const> planes) {
-  // With many queries, a run of one plane must stay in the second-level cache.
-  const std::size_t length = queries.count == 1 ? 8192 : 2048;
+void FeatureLists::choose(const Layout& layout, const Codes& queries, std::span<const int> floors,
+                          const Run& run, std::span<std::int32_t> totals) {
+  lists_.clear();
+  for (std::size_t q = 0, start = 0; q < queries.count; ++q) {
+    if (const std::size_t room = start + run.size; features_.size() < room) {
+      features_.resize(room);
+      weights_.resize(room);
+    }
+    const std::int8_t* values = queries.values + q * layout.dimension();
+    std::uint32_t* __restrict kept = &features_[start];
+    std::int8_t* __restrict kept_values = &weights_[start];
+    const int floor = floors[q * layout.layers() + run.layer];
+    std::size_t n = floor == kKeepNone
+                        ? 0
+                        : kernels().select(values + run.first, run.size, floor,
+                                           static_cast<std::uint32_t>(run.first), kept);
+    std::int32_t total = 0;
+    for (std::size_t j = 0; j < n; ++j) total += kept_values[j] = values[kept[j]];
+    totals[q * layout.layers() + run.layer] += total;
+    for (; n % 4 != 0; ++n) kept[n] = kept[n - 1], kept_values[n] = 0;
+    lists_.emplace_back(start, n);
+    start += n;
+  }
+}
+
+void FeatureLists::add_dots(const std::uint8_t* plane, const std::uint8_t* next,
+                            std::int32_t* sums) const {
+  const Kernels& kernel = kernels();
+  for (const auto& [start, n] : lists_) {
+    if (n > 0) kernel.plane_dots(plane, next, &features_[start], n, &weights_[start], 0, 1, sums);
+    sums += kLineRows;
+  }
+}
+
+std::vector<Run> runs_of(const Layout& layout, std::size_t length) {
   std::vector<Run> runs;
   for (std::size_t l = 0; l < layout.layers(); ++l) {
     for (std::size_t first = layout.begin(l); first < layout.end(l); first += length) {
       runs.push_back({l, first, std::min(length, layout.end(l) - first)});
     }
   }
+  return runs;
+}
+
+PlaneSums sparse_scan(const Layout& layout, const Codes& queries, std::span<const int> floors,
+                      std::span<const std::uint8_t* const> planes) {
+  // With many queries, a run of one plane must stay in the second-level cache.
+  const std::vector<Run> runs = runs_of(layout, queries.count == 1 ? 8192 : 2048);
   const std::size_t layers = layout.layers(), per_layer = queries.count * kLineRows;
   const auto allocate = [&](PlaneSums& sums) {
     sums.dots.resize(planes.size() * layers * per_layer);
     sums.totals.resize(queries.count * layers);
   };
-  const Kernels& kernel = kernels();
   std::vector<Worker> workers(thread_count());
   parallel_for(runs.size(), [&](std::size_t task, std::size_t number) {
     Worker& worker = workers[number];
     allocate(worker.sums);
-    worker.list(layout, queries, floors, runs[task]);
+    worker.lists.choose(layout, queries, floors, runs[task], worker.sums.totals);
     for (std::size_t p = 0; p < planes.size(); ++p) {
       std::int32_t* sums = &worker.sums.dots[(p * layers + runs[task].layer) * per_layer];
-      const std::uint8_t* next = planes[std::min(p + 1, planes.size() - 1)];
-      for (const auto& [start, n] : worker.lists) {
-        if (n > 0)
-          kernel.plane_dots(planes[p], next, &worker.features[start], n, &worker.weights[start], 0,
-                            1, sums);
-        sums += kLineRows;
-      }
+      worker.lists.add_dots(planes[p], planes[std::min(p + 1, planes.size() - 1)], sums);
     }
   });
 

@@ -13,18 +13,22 @@ namespace {
 // A small k still gets the shortlist of this one.
 constexpr std::size_t kSmallestK = 20;
 
-std::vector<std::vector<Hit>> rank(const Scanner& scanner, const Codes& queries,
-                                   const Ranking& ranking, const SearchOptions& options) {
-  const Gallery& gallery = scanner.gallery();
+RowSearch pass_for(const Gallery& gallery, const SearchOptions& options) {
   // However an item's regions rank, this many rows hold k items.
   const auto rows_for = [&](std::size_t k) {
     return std::min(k, gallery.rows() + 1) * gallery.most_rows_per_item();
   };
   const auto length = static_cast<std::size_t>(
       static_cast<double>(rows_for(std::max(options.k, kSmallestK))) * options.shortlist_factor);
+  return {rows_for(options.k), options.exact || length >= gallery.rows() ? 0 : length,
+          options.among ? &*options.among : nullptr};
+}
 
-  const RowSearch pass{rows_for(options.k), options.exact || length >= gallery.rows() ? 0 : length,
-                       options.among ? &*options.among : nullptr};
+std::vector<std::vector<Hit>> rank(const Scanner& scanner, const Codes& queries,
+                                   const Ranking& ranking, const SearchOptions& options,
+                                   Pool* pool) {
+  RowSearch pass = pass_for(scanner.gallery(), options);
+  pass.pool = pool;
   std::vector<std::vector<Hit>> found = scanner.best_rows(queries, ranking, pass);
 
   std::vector<std::vector<Hit>> merged(queries.count / options.alternatives);
@@ -55,7 +59,8 @@ bool collapse(std::vector<Hit>& hits, std::size_t asked, const SearchOptions& op
 
 // Asks for four times as many until k groups have come back, or every item has.
 std::vector<std::vector<Hit>> rank_groups(const Scanner& scanner, const Codes& queries,
-                                          const Ranking& ranking, const SearchOptions& options) {
+                                          const Ranking& ranking, const SearchOptions& options,
+                                          Pool* pool) {
   const Layout& layout = scanner.gallery().layout();
   std::vector<std::vector<Hit>> best(queries.count / options.alternatives);
   std::vector<bool> is_short(best.size(), true);
@@ -68,7 +73,8 @@ std::vector<std::vector<Hit>> rank_groups(const Scanner& scanner, const Codes& q
       const Codes some{(end - first) * options.alternatives,
                        queries.values + at * layout.dimension(),
                        queries.scales + at * layout.layers(), queries.on_device};
-      std::ranges::move(rank(scanner, some, ranking, wider), &best[first]);
+      std::ranges::move(rank(scanner, some, ranking, wider, wider.k == options.k ? pool : nullptr),
+                        &best[first]);
       for (std::size_t q = first; q < end; ++q) is_short[q] = collapse(best[q], wider.k, options);
     }
   }
@@ -96,6 +102,7 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     throw Error("A query that is to be expanded must be in host memory.");
   if (queries.count == 0) return {};
 
+  Pool pool{pass_for(gallery, options).shortlist};
   OwnedCodes expanded;
   Codes current = queries;
   for (std::size_t round = 0; round < options.expansion_rounds; ++round) {
@@ -103,11 +110,14 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     first.k = kExpansionHits;
     first.exact = options.exact;
     first.shortlist_factor = options.shortlist_factor;
-    const auto hits = rank(scanner, current, {ranking.weights, nullptr}, first);
+    const auto hits = rank(scanner, current, {ranking.weights, nullptr}, first, &pool);
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
   }
-  return (options.groups ? rank_groups : rank)(scanner, current, ranking, options);
+  // A filter or a colour asks for other rows than the expansion has found.
+  const bool same_rows = !options.among && ranking.colour_share == 0;
+  return (options.groups ? rank_groups : rank)(scanner, current, ranking, options,
+                                               same_rows ? &pool : nullptr);
 }
 
 }  // namespace sketchtex

@@ -43,6 +43,13 @@ struct Hit {
   float degrees() const { return 360.0f * static_cast<float>(alternative) / kAngles; }
 };
 
+// Rows near each query. A scanner may fill it in a search's first pass over a large gallery, and
+// then search only these in the later ones, whose queries have moved little.
+struct Pool {
+  std::size_t longest_shortlist;
+  std::vector<std::vector<std::size_t>> rows = {};
+};
+
 // One pass over a gallery.
 struct RowSearch {
   std::size_t rows;
@@ -50,6 +57,7 @@ struct RowSearch {
   std::size_t shortlist;
   // Search these items only, if given.
   const std::vector<std::int64_t>* among;
+  Pool* pool = nullptr;
 };
 
 // The arithmetic of a search, on one device. Every back end returns the same integers.
