@@ -9,7 +9,7 @@ ONNXRUNTIME ?= build/onnxruntime
 WITH_ONNXRUNTIME := -Donnxruntime_ROOT=$(abspath $(ONNXRUNTIME))
 SANITISED := -DSKETCHTEX_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DSKETCHTEX_SANITIZE=
 
-.PHONY: demo test library sanitise test-gpu bench-gpu build-gpu test-neon lint format bench models clean
+.PHONY: demo test library sanitise fuzz test-gpu bench-gpu build-gpu test-neon lint format bench models clean
 
 demo: $(VENV)/.built
 	$(BIN)/sketchtex demo
@@ -30,6 +30,16 @@ sanitise: $(VENV)/.tools
 	$(CONFIGURE) -B build/tsan $(WITH_ONNXRUNTIME) $(SANITISED)thread
 	for build in build/asan build/tsan; do \
 		$(BIN)/cmake --build $$build && $(BIN)/ctest --test-dir $$build -j2 --output-on-failure || exit; done
+
+# Needs clang and its libFuzzer.
+FUZZ_SECONDS ?= 600
+fuzz: $(VENV)/.tools
+	$(BIN)/cmake -S csrc/fuzz -B build/fuzz -G Ninja -DCMAKE_MAKE_PROGRAM=$(abspath $(BIN)/ninja) \
+		-DCMAKE_CXX_COMPILER=clang++ --log-level=WARNING
+	$(BIN)/cmake --build build/fuzz
+	cd build/fuzz && for fuzzer in segment index; do mkdir -p corpus-$$fuzzer && SKETCHTEX_THREADS=1 \
+		./$${fuzzer}_fuzzer corpus-$$fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=256 -len_control=0 \
+		-verbosity=0 || exit; done
 
 # Needs no network if $(GPU_PYTHON) has the libraries already: it builds into build/gpu, and installs
 # nothing. It fails if there is no GPU.

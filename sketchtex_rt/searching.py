@@ -90,7 +90,7 @@ class Searcher:
     def search(
         self, queries: Sequence[Query], options: SearchOptions, among: Sequence[int] | None
     ) -> list[list[_core.Hit]]:
-        return self.find(self.encode(queries, options), options, among, options.k)
+        return self.find(self.encode(queries, options), options, among)
 
     def encode(self, queries: Sequence[Query], options: SearchOptions) -> list[Encoded]:
         prepared = self.prepare(queries, options)
@@ -110,10 +110,8 @@ class Searcher:
         queries: Sequence[Encoded],
         options: SearchOptions,
         among: Sequence[int] | None,
-        k: int | None = None,
         groups: Groups | None = None,
     ) -> list[list[_core.Hit]]:
-        """The k best for each query; more than `options.k`, if they will be collapsed by group."""
         colour = None if options.colour is None else _signature_of(options.colour)
         results: list[list[_core.Hit]] = [[] for _ in queries]
         for drawn in {query.drawn for query in queries}:
@@ -121,7 +119,7 @@ class Searcher:
             vectors = [vector for i in chosen for vector in queries[i].vectors]
             codes = coder.quantise(self.model.layout, vectors, colour)
             for i, hits in zip(
-                chosen, self.rank(*codes, drawn, options, among, k, groups), strict=True
+                chosen, self.rank(*codes, drawn, options, among, groups), strict=True
             ):
                 results[i] = hits
         return results
@@ -208,7 +206,6 @@ class Searcher:
         is_sketch: bool,
         options: SearchOptions,
         among: Sequence[int] | None = None,
-        k: int | None = None,
         groups: Groups | None = None,
     ) -> list[list[_core.Hit]]:
         """Searches with queries that are already codes."""
@@ -223,7 +220,7 @@ class Searcher:
             simnet=self.model.simnet if plan.uses_simnet else None,
             device_simnet=gpu.simnet if gpu else None,
             colour_share=plan.colour_share,
-            k=k or options.k,
+            k=options.k,
             exact=options.exact,
             shortlist_factor=plan.shortlist_factor,
             among=among,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "index/digest.h"
 #include "sketchtex/error.h"
 
 namespace sketchtex {
@@ -45,7 +46,21 @@ std::int64_t Catalogue::format() const {
 
 std::string Catalogue::version() const { return sql_.row("SELECT version FROM state").text(0); }
 
+// SQLite has no checksums, so from format 2 on the version ends in one.
+void Catalogue::check_seal() const {
+  const Rows row = sql_.row(R"(
+      SELECT version, settings
+          || (SELECT coalesce(group_concat(file || ' ' || items || ' ' || size || ' ' || sha256), '')
+              FROM (SELECT * FROM segments ORDER BY rowid))
+          || (SELECT ' ' || count(*) || ' ' || coalesce(sum(id), 0) FROM dead)
+      FROM state)");
+  const std::string stored = row.text(0);
+  if (stored.find(':') != stored.npos && !stored.ends_with(sha256(row.text(1)).substr(0, 16)))
+    damaged(std::string(kFile) + " has been altered");
+}
+
 Settings Catalogue::settings() const {
+  check_seal();
   const bool has_groups =
       format() > 1 && sql_.query("SELECT 1 FROM items WHERE group_id IS NOT NULL").next();
   const Rows row = sql_.row(R"(
@@ -74,13 +89,20 @@ std::vector<SegmentRecord> Catalogue::segments() const {
 std::map<std::int64_t, ItemRecord> Catalogue::items(std::span<const std::int64_t> ids) const {
   std::string list;
   for (const std::int64_t id : ids) list.append(list.empty() ? "" : ",").append(std::to_string(id));
-  const std::string columns = format() > 1 ? "key, coalesce(group_id, id)" : "NULL, id";
+  // Names and groups are stored twice, in the table and in an index, which must agree.
+  const std::string named = "id IN (SELECT id FROM items WHERE name = own.name)";
+  const std::string columns =
+      format() == 1 ? "NULL, id, " + named : "key, coalesce(group_id, id), (" + named + R"(
+          OR id IN (SELECT id FROM items WHERE key = own.key)) AND (group_id IS NULL OR EXISTS (
+          SELECT 1 FROM items INDEXED BY items_by_group WHERE group_id = own.group_id AND id = own.id))
+          AND (name IS NULL) != (key IS NULL))";
   std::map<std::int64_t, ItemRecord> found;
-  for (Rows row =
-           sql_.query("SELECT id, name, " + columns +
-                          " FROM items WHERE id IN (SELECT value FROM json_each('[' || ? || ']'))",
-                      {list});
+  for (Rows row = sql_.query(
+           "SELECT id, name, " + columns +
+               " FROM items AS own WHERE id IN (SELECT value FROM json_each('[' || ? || ']'))",
+           {list});
        row.next();) {
+    if (row.integer(4) == 0) damaged("an item has been altered");
     found[row.integer(0)] = {row.text(1), row.text(2), row.integer(3)};
   }
   return found;

@@ -49,6 +49,7 @@ class Catalogue {
 
  private:
   std::int64_t format() const;
+  void check_seal() const;
 
   std::string place_;
   Database sql_;
