@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 from scipy.sparse.linalg import splu
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from bench.timing import Contender, against, race
 from bench.workspace import Row, Workspace

@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from sketchtex_rt.explanation import explain as explain
     from sketchtex_rt.hits import Hit as Hit
     from sketchtex_rt.hits import Item as Item
+    from sketchtex_rt.index.duplicates import find_duplicates as find_duplicates
     from sketchtex_rt.index.index import Index as Index
+    from sketchtex_rt.index.inspection import describe as describe
+    from sketchtex_rt.index.inspection import verify as verify
+    from sketchtex_rt.index.vectors import export_vectors as export_vectors
     from sketchtex_rt.model.model import Model as Model
     from sketchtex_rt.photo_sketch.chain import absorption_probabilities as absorption_probabilities
     from sketchtex_rt.photo_sketch.subject import Subject as Subject
@@ -34,11 +38,15 @@ _MODULES = {
     "Subject": "photo_sketch.subject",
     "absorption_probabilities": "photo_sketch.chain",
     "contact_sheet": "sheet",
+    "describe": "index.inspection",
     "evaluate": "evaluation",
     "explain": "explanation",
+    "export_vectors": "index.vectors",
+    "find_duplicates": "index.duplicates",
     "layer_cosines": "cosines",
     "pseudo_sketch": "photo_sketch.subject",
     "saliency": "photo_sketch.subject",
+    "verify": "index.inspection",
 }
 __all__ = ["SketchtexError"]
 __all__ += _MODULES

@@ -62,6 +62,7 @@ void ImageView::require_opaque() const {
 
 Image flatten(const ImageView& rgba) {
   if (rgba.channels != 4) throw Error("Only RGBA pixels can be flattened.");
+  ImageView{rgba.pixels, rgba.width, rgba.height, 1}.require_opaque();
   const std::size_t count = static_cast<std::size_t>(rgba.width) * rgba.height;
   // How much would show against each background.
   std::uint64_t on_white = 0, on_black = 0, clear = 0;

@@ -1,24 +1,8 @@
 #include "python/pixels.h"
 #include "sketchtex/colour.h"
-#include "sketchtex/error.h"
 #include "sketchtex/sketch.h"
 
 namespace sketchtex::python {
-namespace {
-
-Drawing draw_strokes(const std::vector<Array<float>>& arrays, const SketchStyle& style) {
-  std::vector<Stroke> strokes;
-  for (const Array<float>& array : arrays) {
-    if (array.ndim() != 2 || array.shape(1) != 2)
-      throw Error("A stroke must be a list of [x, y] points.");
-    Stroke& stroke = strokes.emplace_back();
-    for (py::ssize_t i = 0; i < array.shape(0); ++i)
-      stroke.push_back({array.at(i, 0), array.at(i, 1)});
-  }
-  return unlocked([&] { return Drawing(strokes, style); });
-}
-
-}  // namespace
 
 void bind_images(py::module_& module) {
   module.def("flatten", [](const Pixels& rgba) {
@@ -47,7 +31,6 @@ void bind_images(py::module_& module) {
       .def(py::init([](const Pixels& pixels, const SketchStyle& style) {
         return unlocked([&] { return Drawing(view_pixels(pixels), style); });
       }))
-      .def_static("from_strokes", draw_strokes)
       .def_property_readonly("blank", &Drawing::blank)
       .def_property_readonly("looks_drawn", &Drawing::looks_drawn)
       .def("complexity", &Drawing::complexity, py::call_guard<py::gil_scoped_release>())

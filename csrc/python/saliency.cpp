@@ -123,12 +123,8 @@ void bind_lines(py::module_& module) {
                arrays.push_back(Array<float>({stroke.size(), std::size_t{2}}, &stroke[0].x));
              return arrays;
            })
-      .def("picture",
-           [](const Lines& own) {
-             return make_pixels([&] { return draw(own.strokes, own.width, own.height); });
-           })
-      .def("drawing", [](const Lines& own, const SketchStyle& style) {
-        return unlocked([&] { return Drawing(own.strokes, style); });
+      .def("picture", [](const Lines& own) {
+        return make_pixels([&] { return draw(own.strokes, own.width, own.height); });
       });
   module.def("subject_stages", [](const Pixels& pixels, const Array<float>& map) {
     const Plane grey = grey_plane(view_pixels(pixels)), plane = to_plane(map);
