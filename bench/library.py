@@ -13,9 +13,10 @@ from bench.timing import race
 from bench.workspace import KEPT, Row, Workspace
 from sketchtex_export.data.public import unpacked
 from sketchtex_rt import Index
+from sketchtex_rt.index.duplicates import find_duplicates
 from sketchtex_rt.index.folder import image_files
 from sketchtex_rt.index.inspection import verify
-from sketchtex_rt.index.vectors import export_vectors, find_duplicates
+from sketchtex_rt.index.vectors import export_vectors
 
 _BATCH = 100
 # The command, and then its peak. The peak that a parent is told includes the parent's own memory.

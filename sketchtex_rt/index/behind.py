@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sketchtex_rt.image.formats import SUFFIXES
@@ -14,59 +15,84 @@ _SECONDS = 0.02
 _FEW_FILES = 500
 
 
+class _OutOfTimeError(Exception):
+    pass
+
+
+class _Look:
+    def __init__(self, catalogue: Catalogue, root: Path) -> None:
+        self._catalogue, self._root = catalogue, root
+        self._deadline = time.monotonic() + _SECONDS
+        with catalogue.reading():
+            self._folders, self._skipped = survey.folders(catalogue), survey.refusals(catalogue)
+            query = "SELECT 1 FROM items WHERE name > x'' LIMIT 1 OFFSET ?"
+            self._few = not catalogue.value(query, _FEW_FILES)
+
+    def _hurry(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise _OutOfTimeError
+
+    def finds_change(self) -> bool:
+        for name, stamp in self._folders.items():
+            self._hurry()
+            if name in self._skipped:
+                continue
+            try:
+                touched = Stamp.of((self._root / name).stat()).modified_ns != stamp.modified_ns
+                if (touched or self._few) and self._differs(name):
+                    return True
+            except FileNotFoundError:
+                if self._indexed_in(name):
+                    return True
+            except OSError:
+                continue
+        return False
+
+    def _differs(self, folder: str) -> bool:
+        """Names first, since each file's size and date cost a call to the system."""
+        known, present = self._indexed_in(folder), []
+        prefix = f"{folder}/" if folder else ""
+        with os.scandir(self._root / folder) as entries:
+            for entry in entries:
+                self._hurry()
+                name = prefix + entry.name
+                if stamp := known.pop(name, None):
+                    present.append((name, entry, stamp))
+                elif self._is_new(name, entry):
+                    return True
+        if known.keys() - self._skipped:
+            return True
+        for name, entry, stamp in present:
+            self._hurry()
+            if name not in self._skipped and Stamp.of(entry.stat())[:2] != stamp:
+                return True
+        return False
+
+    def _is_new(self, name: str, entry: os.DirEntry[str]) -> bool:
+        if is_clutter(entry.name) or entry.is_symlink() or name in self._folders:
+            return False
+        if refusal := self._skipped.get(name):
+            return refusal.stamp is not None and refusal.stamp[:2] != Stamp.of(entry.stat())[:2]
+        return self._differs(name) if entry.is_dir() else suffix_of(entry.name) in SUFFIXES
+
+    def _indexed_in(self, folder: str) -> dict[str, tuple[int, int]]:
+        """The size and date of each file directly in it."""
+        prefix = os.fsencode(f"{folder}/" if folder else "")
+        query = "SELECT name, size, modified_ns FROM items WHERE name >= ? ORDER BY name"
+        found = {}
+        with self._catalogue.reading(), closing(self._catalogue.sql.cursor()) as rows:
+            rows.execute(query, [prefix])
+            while (row := rows.fetchone()) and row[0].startswith(prefix):
+                self._hurry()
+                if (slash := row[0].find(b"/", len(prefix))) < 0:
+                    found[os.fsdecode(row[0])] = row[1:]
+                else:  # Jumps over a subfolder: "0" is the character after the slash.
+                    rows.execute(query, [row[0][:slash] + b"0"])
+        return found
+
+
 def is_behind(catalogue: Catalogue, root: Path) -> bool:
     """Lists only the folders whose date has changed, and gives up when its time has run out."""
-    deadline = time.monotonic() + _SECONDS
-    with catalogue.reading():
-        folders = survey.folders(catalogue)
-        skipped = survey.refusals(catalogue)
-        few = not catalogue.value(
-            "SELECT 1 FROM items WHERE name > x'' LIMIT 1 OFFSET ?", _FEW_FILES
-        )
-
-    def differs(name: str) -> bool:
-        prefix = f"{name}/" if name else ""
-        known = _files_in(catalogue, prefix)
-        with os.scandir(root / name) as entries:
-            for entry in entries:
-                child, stamp = prefix + entry.name, known.pop(entry.name, None)
-                if time.monotonic() > deadline:
-                    return False
-                if stamp:
-                    if child not in skipped and Stamp.of(entry.stat())[:2] != stamp:
-                        return True
-                elif is_clutter(entry.name) or entry.is_symlink() or child in folders:
-                    continue
-                elif entry.is_dir():
-                    if child not in skipped and differs(child):
-                        return True
-                elif suffix_of(entry.name) in SUFFIXES:
-                    refused = skipped[child].stamp if child in skipped else ()
-                    if refused is not None and refused[:2] != Stamp.of(entry.stat())[:2]:
-                        return True
-        return any(prefix + missing not in skipped for missing in known)
-
-    for name, stamp in folders.items():
-        if time.monotonic() > deadline:
-            break
-        try:
-            touched = few or Stamp.of((root / name).stat()).modified_ns != stamp.modified_ns
-            if touched and name not in skipped and differs(name):
-                return True
-        except FileNotFoundError:
-            if name not in skipped and _files_in(catalogue, f"{name}/" if name else ""):
-                return True
-        except OSError:
-            continue
+    with suppress(_OutOfTimeError):
+        return _Look(catalogue, root).finds_change()
     return False
-
-
-def _files_in(catalogue: Catalogue, prefix: str) -> dict[str, tuple[int, int]]:
-    """The size and date of the files directly in one folder."""
-    start = os.fsencode(prefix)
-    query = """
-        SELECT substr(name, ?1), size, modified_ns FROM items
-        WHERE name > ?2 AND name < ?3 AND NOT instr(substr(name, ?1), x'2f')"""
-    with catalogue.reading():
-        rows = catalogue.sql.execute(query, [len(start) + 1, start, start + b"\xff\xff"])
-        return {os.fsdecode(name): (size, modified) for name, size, modified in rows}
