@@ -87,11 +87,11 @@ def test_a_second_scan_adds_nothing_and_a_second_drawing_gets_a_free_name(images
     def scan(pictures):
         pictures = [picture.copy() for picture in pictures]
         pictures[0].save(tmp_path / "scan.tif", save_all=True, append_images=pictures[1:])
-        return scan_sheets([tmp_path / "scan.tif"], images, tmp_path / "out")
+        return scan_sheets([tmp_path], images, tmp_path / "out")
 
     scan(pages)
     again = scan([Image.fromarray(photograph(p, 9, np.random.default_rng(0), 1700)) for p in pages])
-    assert (again.written, again.repeated) == ([], 4)
+    assert (again.written, again.repeated, again.problems) == ([], 4, [])
     scan(filled_in(images, tmp_path, top=40, paper="letter"))
     more = {"wood/oak-3.png": 1, "wood/oak-2-2.png": 2, "=1+1-2.png": 3, "石-2.png": 4}
     assert bars_in(tmp_path / "out") == EXPECTED | more

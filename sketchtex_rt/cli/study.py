@@ -36,7 +36,7 @@ def run(
     port: Port = 8001,
     token: Token = None,
 ) -> None:
-    """Serve the page on which observers group images, then merge the groups."""
+    """Serve the page on which observers group and merge images."""
     from sketchtex_rt.study.apps import grouping_app
     from sketchtex_rt.study.store import Study
     from sketchtex_rt.web import server
@@ -55,7 +55,7 @@ def matrix(
         Path | None, typer.Option(metavar="FOLDER", help="Take classes from its subfolders.")
     ] = None,
 ) -> None:
-    """Average observers' sorts into similarities, and measure their agreement."""
+    """Turn observers' sorts into similarities and agreement."""
     require_extra("study", "scipy", "matplotlib")
     from sketchtex_rt.study.reports import report_matrix
 
@@ -121,7 +121,7 @@ def scan(
     images: TheirImages,
     output: Output,
 ) -> None:
-    """Cut the sketches out of scanned sheets, and name them after their images."""
+    """Cut named sketches out of scans or photos of the sheets."""
     require_extra("study", "pypdfium2")
     from sketchtex_rt.study.scan import scan_sheets
 
@@ -145,7 +145,7 @@ def check(
     port: Port = 8001,
     token: Token = None,
 ) -> None:
-    """Serve the page on which judges say whether each sketch shows its image."""
+    """Serve the page on which judges accept or reject sketches."""
     from sketchtex_rt.study.apps import checking_app
     from sketchtex_rt.study.verdicts import Check
     from sketchtex_rt.web import server

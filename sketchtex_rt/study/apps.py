@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.study.record import Merge, Record
 from sketchtex_rt.study.store import StaleError, Study
 from sketchtex_rt.study.verdicts import Check
-from sketchtex_rt.web.app import new_app
+from sketchtex_rt.web.app import REVALIDATE, new_app
 from sketchtex_rt.web.replies import Json
 from sketchtex_rt.web.thumbnails import Thumbnails
 
@@ -37,7 +37,10 @@ class Answer(Person):
 def _new_app(page: str, token: str | None) -> FastAPI:
     pages = Path(__file__).with_name("pages")
     app = new_app("sketchtex study", pages / page, token)
-    app.mount("/common", StaticFiles(directory=pages / "common"))
+
+    @app.get("/common/{name}")
+    async def common_file(name: Literal["person.js", "study.css"]) -> Response:
+        return FileResponse(pages / "common" / name, headers=REVALIDATE)
 
     @app.exception_handler(OSError)
     def cannot_save(_: Request, error: OSError) -> Response:

@@ -13,7 +13,8 @@ from PIL import Image, ImageSequence
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.arrays import Pixels
 from sketchtex_rt.files import replacing
-from sketchtex_rt.image.decode import SUFFIXES, decode
+from sketchtex_rt.image.decode import decode
+from sketchtex_rt.index.folder import list_folder
 from sketchtex_rt.study import marks
 from sketchtex_rt.study.names import by_stem, image_names, natural_order
 from sketchtex_rt.study.similarity import Doubles
@@ -89,15 +90,22 @@ def _pages(path: Path) -> Iterator[Pixels | Path]:
         yield path
 
 
-def _files(sources: Sequence[Path]) -> list[Path]:
+def _files(sources: Sequence[Path], others: Sequence[Path]) -> list[Path]:
+    """A folder of scans may also hold the `others`: the images, and the sketches so far."""
     files = []
     for source in sources:
         if not source.exists():
             raise SketchtexError(f"{source} does not exist; check the path.")
-        inside = [p for p in source.rglob("[!.]*") if p.suffix.lower() in {*SUFFIXES, ".pdf"}]
-        files += (
-            sorted(inside, key=lambda p: natural_order(str(p))) if source.is_dir() else [source]
-        )
+        if not source.is_dir():
+            files.append(source)
+            continue
+        within = [other for other in others if source.resolve() in other.parents]
+        found = [
+            *(source / name for name in list_folder(source).images),
+            *source.rglob("[!.]*.[pP][dD][fF]"),
+        ]
+        scans = [path for path in found if not any(map(path.resolve().is_relative_to, within))]
+        files += sorted(scans, key=lambda path: natural_order(str(path)))
     return files
 
 
@@ -131,11 +139,16 @@ def scan_sheets(sources: Sequence[Path], images: Path, output: Path) -> Scanned:
     stems = {marks.code_of(name): stem for stem, name in photos.items()}
 
     def pages() -> Iterator[tuple[str, Pixels | Path]]:
-        for path in _files(sources):
+        for path in _files(sources, [images.resolve(), output.resolve()]):
             try:
                 for number, page in enumerate(_pages(path), 1):
                     yield str(path) if page is path else f"Page {number} of {path}", page
-            except (pdfium.PdfiumError, OSError, SketchtexError) as error:
+            except (
+                pdfium.PdfiumError,
+                Image.DecompressionBombError,
+                OSError,
+                SketchtexError,
+            ) as error:
                 result.problems.append(f"Cannot read {path}: {str(error).rstrip('.')}.")
 
     def read(page: tuple[str, Pixels | Path]) -> tuple[str, list[Box]]:
