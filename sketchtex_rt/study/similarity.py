@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +65,7 @@ def _split_names(rows: list[Row], path: Path) -> tuple[list[str], list[str], lis
 
 
 def _values(rows: list[Row], path: Path) -> Doubles:
-    @cache
+    @lru_cache(1 << 16)
     def value(cell: str) -> float | None:
         return number_in(cell) if _is_value(cell) else -1
 

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def _rows(text: str) -> list[Row]:
     }
     delimiter = max(counts, key=counts.__getitem__)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, list(map(str.strip, row))) for row in reader]
+    stripped = lru_cache(1 << 16)(str.strip)  # Equal cells then share their memory.
+    rows = [(reader.line_num, list(map(stripped, row))) for row in reader]
     if rows and any("\n" in cell and delimiter in cell for cell in rows[-1][1][-1:]):
         raise csv.Error("its last cell runs over several lines")
     return [row for row in rows if any(row[1])]

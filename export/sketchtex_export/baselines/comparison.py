@@ -39,10 +39,6 @@ class Table:
     rows: dict[str, dict[str, float]]  # by row, then by method
 
 
-def _correlation(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.corrcoef(a, b)[0, 1]) if a.std() and b.std() else np.nan
-
-
 class Comparison:
     """Features are kept by kind, then by collection, with a row for each usable picture."""
 
@@ -73,13 +69,19 @@ class Comparison:
             "AlexNet": {name: own.alexnet for name, own in described},
         }
         self._asked = [name for name in (TEST_SKETCHES, QUERIES) if name in self._described]
-        # One sketch for each test photo that has any.
-        _, self._drawn, self._depicted = np.intersect1d(
-            self._items[TEST_SKETCHES], self._items[TEST_PHOTOS], return_indices=True
-        )
+        place = {item: at for at, item in enumerate(self._items[TEST_PHOTOS])}
+        self._drawn = np.flatnonzero(np.isin(self._items[TEST_SKETCHES], list(place)))
+        self._depicted = np.array([place[item] for item in self._items[TEST_SKETCHES][self._drawn]])
 
     def counts(self) -> dict[str, int]:
-        return {name: len(classes) for name, classes in self._classes.items()}
+        counts = {name: len(classes) for name, classes in self._classes.items()}
+        return counts | {"test photos with a sketch": len({*self._depicted})}
+
+    def _correlation(self, sketches: np.ndarray, photos: np.ndarray) -> float:
+        """Each has a value for every pair of matched sketches. Two of one photo do not count."""
+        apart = pdist(self._depicted[:, None]) > 0
+        a, b = sketches[apart], photos[apart]
+        return float(np.corrcoef(a, b)[0, 1]) if len(a) and a.std() and b.std() else np.nan
 
     def tables(self) -> Iterator[Table]:
         steps = [self._correlations, self._compressions, self._precisions, self._classifications]
@@ -104,12 +106,12 @@ class Comparison:
 
     def _correlations(self) -> Table:
         row = {
-            kind: _correlation(
+            kind: self._correlation(
                 *(np.nan_to_num(pdist(own, "cosine")) for own in self._matched(features))
             )
             for kind, features in self._features.items()
         }
-        row[self._our_name] = _correlation(*self._our_cosines())
+        row[self._our_name] = self._correlation(*self._our_cosines())
         title = "Correlation of sketch-to-sketch with photo-to-photo cosines"
         return Table("correlation", title, {"correlation": row})
 
@@ -141,9 +143,9 @@ class Comparison:
             train = np.vstack([features[TRAIN_SKETCHES], features[TRAIN_PHOTOS]])
             codes = autoencoder.compressed(train, np.vstack(self._matched(features)))
             for row, own in zip(rows.values(), codes, strict=True):
-                row[pair] = _correlation(*map(pdist, np.split(own, 2)))
+                row[pair] = self._correlation(*map(pdist, np.split(own, 2)))
         distances = (np.sqrt((2 - 2 * cosines).clip(0)) for cosines in self._our_cosines())
-        rows["its own size"] = {self._our_name: _correlation(*distances)}
+        rows["its own size"] = {self._our_name: self._correlation(*distances)}
         return Table("compression", "The same, for distances between compressed features", rows)
 
     def _right(self, asked: str, classes: np.ndarray) -> np.ndarray:
