@@ -6,17 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
 from bench.load import Call, connect, per_second, send_for_hits, server, upload
+from bench.query import SKETCHES
 from bench.timing import against
 from bench.workspace import Row, Workspace
 from sketchtex_export.data.public import unpacked
 from sketchtex_rt import Index
 from sketchtex_rt.index.folder import image_files
 
-SKETCHES = {
-    "a page of pattern": "sketches/patterns",
-    "an object": "objects/sketch",
-    "a motif drawn once": "sketches/motifs",
-}
 CLIENTS = 16
 _PAIRS = 200
 _ROUNDS, _SECONDS = 3, 3

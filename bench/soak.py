@@ -23,7 +23,8 @@ from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench.load import Call, Reply, per_second, send_once, server, upload
-from bench.serve import CLIENTS, SKETCHES, flickr_index, search_calls, sketch_files
+from bench.query import SKETCHES
+from bench.serve import CLIENTS, flickr_index, search_calls, sketch_files
 from bench.workspace import Workspace
 from sketchtex_rt import Index, SketchtexError
 from sketchtex_rt.cli.console import new_app, run

@@ -56,7 +56,7 @@ def test_strokes_stored_images_and_options_mean_what_they_do_in_python(client, i
     hits = index.search(Strokes(ZIGZAG), 9)
     as_file = {"query": ("drawing", json.dumps(ZIGZAG).encode("utf-8-sig"))}
     assert client.post("/v1/search?k=4&offset=5", files=as_file).json()["hits"] == listed(hits[5:])
-    options = {"k": 4, "colour": "teal", "path": "dots", "any_angle": True, "exact": True}
+    options = {"k": 4, "colour": "rgb(0,999,99)", "path": "dots", "any_angle": True, "exact": True}
     parts = [{"strokes": ZIGZAG}, {"id": hits[0].id, "weight": -0.5}]
     reply = client.post("/v1/search", json={"query": parts, **options})
     expected = index.search([Strokes(ZIGZAG), Like(hits[0], -0.5)], **options)

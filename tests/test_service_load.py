@@ -75,8 +75,11 @@ def test_a_query_that_fails_in_its_batch_fails_alone(index, monkeypatch):
         cancelled = [{"id": 1}, {"id": 1, "weight": -1}]
         replies = [service.ask(query) for query in ({"id": 2}, cancelled, {"id": 3})]
         service.wait_for_waiting(3)
+        replies += [service.ask({"strokes": [[[0, 0], [1, end]]]}) for end in range(4)]
+        service.wait_for_waiting(7)
         service.go.set()
-        assert [reply.result().status_code for reply in replies] == [200, 400, 200]
+        assert [reply.result().status_code for reply in replies] == [200, 400, *[200] * 5]
+    assert (service.batches[1], service.batches[-1]) == (3, 4)  # The sketches were encoded once.
 
 
 def test_past_the_queue_the_reply_is_503_at_once_and_health_still_answers(index, monkeypatch):

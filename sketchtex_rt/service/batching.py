@@ -4,20 +4,32 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sketchtex_rt.hits import Hit
 from sketchtex_rt.index.index import Index
-from sketchtex_rt.query import Query
+from sketchtex_rt.query import Prepared
 from sketchtex_rt.service.limits import MAX_BATCH, MAX_K
 
 
 @dataclass(eq=False)
 class Job:
     index: Index
-    queries: Sequence[Query]
+    queries: Sequence[Prepared]
     options: dict[str, Any]  # k and the other keywords of `search_batch`
     outcome: Future[Sequence[Sequence[Hit]]] = field(default_factory=Future)
+
+    @cached_property
+    def kind(self) -> object:
+        """Jobs of one kind can share a batch.
+
+        Parts may turn out to cancel, or to have left the index, only after the whole batch has been
+        encoded. Such jobs go apart, so that the others are not encoded again.
+        """
+        parts = [part for query in self.queries for part in query.parts]
+        may_fail = any(part.weight < 0 or part.stored_id is not None for part in parts)
+        return self.index, self.options, may_fail
 
 
 class Batcher:
@@ -56,9 +68,7 @@ class Batcher:
         room = min(MAX_BATCH, MAX_BATCH * MAX_K // first.options["k"]) - len(first.queries)
         batch = [first]
         for job in self._waiting[1:]:
-            if (job.index, job.options) == (first.index, first.options) and len(
-                job.queries
-            ) <= room:
+            if job.kind == first.kind and len(job.queries) <= room:
                 batch.append(job)
                 room -= len(job.queries)
         self._waiting = [job for job in self._waiting if job not in batch]
