@@ -110,7 +110,9 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     first.k = kExpansionHits;
     first.exact = options.exact;
     first.shortlist_factor = options.shortlist_factor;
-    const auto hits = rank(scanner, current, {ranking.weights, nullptr}, first, &pool);
+    // The first move is a long one, from a sketch towards photos, so the pool is filled after it.
+    const auto hits =
+        rank(scanner, current, {ranking.weights, nullptr}, first, round == 0 ? nullptr : &pool);
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
   }

@@ -43,7 +43,7 @@ struct Hit {
   float degrees() const { return 360.0f * static_cast<float>(alternative) / kAngles; }
 };
 
-// Rows near each query. A scanner may fill it in a search's first pass over a large gallery, and
+// Rows near each query. A scanner may fill it in one pass over a large gallery, and
 // then search only these in the later ones, whose queries have moved little.
 struct Pool {
   std::size_t longest_shortlist;
