@@ -81,7 +81,7 @@ format: $(VENV)/.dev
 	@$(BIN)/clang-format -i $(CXX_SOURCES)
 
 bench: $(VENV)/.dev
-	$(BIN)/python -m bench
+	$(BIN)/python -m bench --write
 
 # Rebuilds the shipped models; docs/training.md says what DATA must hold.
 DATA ?= ../shared/data

@@ -1,3 +1,4 @@
+import itertools
 import json
 from importlib import import_module
 from pathlib import Path
@@ -5,54 +6,37 @@ from typing import Annotated
 
 import typer
 
-from bench.workspace import Workspace
+from bench import page
+from bench.workspace import KEPT, Workspace
 from sketchtex_rt import SketchtexError, _core
 from sketchtex_rt.cli.console import AsJson, new_app, run, say
 
 NAMES = (
-    "scan",
-    "query",
-    "fit",
-    "tradeoff",
-    "quality",
-    "saliency",
-    "flickr15k",
-    "library",
-    "serve",
-    "embed",
-    "study",
-    "materials",
-    "baselines",
-    "gpu",
-)
+    "quality query scan million interfaces serve embed library "
+    "saliency flickr15k tradeoff fit study materials gpu baselines"
+).split()
 app = new_app("Measure sketchtex beside its peers.")
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.3f}"
-    return "" if value is None else str(value)
 
 
 @app.command()
 def main(
     name: Annotated[str | None, typer.Argument(help=f"One of {', '.join(NAMES)}; or all.")] = None,
     as_json: AsJson = False,
+    write: Annotated[bool, typer.Option("--write", help=f"Also update {page.PAGE}.")] = False,
     data: Annotated[Path, typer.Option(help="See docs/training.md.")] = Path("../shared/data"),
 ) -> None:
     if name not in (None, *NAMES):
         raise SketchtexError(f"There is no benchmark '{name}'; choose from {', '.join(NAMES)}.")
+    if write and name and not page.is_on_page(name):
+        raise SketchtexError(f"{page.PAGE} has no place for '{name}'.")
     say(f"{_core.thread_count()} threads, {_core.instruction_set()}")
-    for chosen in [name] if name else NAMES:
-        columns: list[str] = []
-        for row in import_module(f"bench.{chosen}").run(Workspace(data)):
-            if as_json:
-                print(json.dumps(row), flush=True)
-                continue
-            if list(row) != columns:
-                columns = list(row)
-                print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-            print(f"| {' | '.join(map(_cell, row.values()))} |", flush=True)
+    workspace = Workspace(data, page.PAGE.parent / "plots" if write else KEPT)
+    for chosen in [name] if name else filter(page.is_on_page, NAMES) if write else NAMES:
+        rows, kept = itertools.tee(import_module(f"bench.{chosen}").run(workspace))
+        for line in map(json.dumps, rows) if as_json else page.markdown(rows):
+            print(line, flush=True)
+        if write:
+            page.write_section(chosen, kept)
 
 
 run(app)

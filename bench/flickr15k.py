@@ -60,8 +60,4 @@ def run(workspace: Workspace) -> Iterator[Row]:
     yield means("mean", flickr)
     # Flickr15k has one sketch to a class here, so a set with many is a check on its order.
     yield means("mean on PACS", results_on(workspace.data / "objects"))
-    for step, recall in enumerate(RECALLS):
-        yield {"precision at recall": f"{recall:.1f}"} | {
-            name: result.overall.curve[step] for name, result in flickr.items()
-        }
-    _plot(flickr, KEPT / "flickr15k.png")
+    _plot(flickr, workspace.plot_path("flickr15k"))

@@ -18,7 +18,7 @@ import torch
 from bench.generated import GeneratedCodes
 from bench.gpu_plot import plot
 from bench.timing import against
-from bench.workspace import KEPT, Row, Workspace
+from bench.workspace import Row, Workspace
 from sketchtex_export import reference
 from sketchtex_export.seeded import seeded_model
 from sketchtex_rt import Model, _core, layer_cosines
@@ -181,11 +181,10 @@ def _rows() -> Iterator[Row]:
         yield from _float_kernel()
 
 
-def run(_: Workspace) -> Iterator[Row]:
+def run(workspace: Workspace) -> Iterator[Row]:
     latencies = []
     for row in _rows():
         latencies += [row] if "p50_ms" in row else []
         yield row
-    KEPT.mkdir(parents=True, exist_ok=True)
-    plot(latencies, KEPT / "gpu.png")
-    say(f"Wrote {KEPT / 'gpu.png'}.")
+    plot(latencies, path := workspace.plot_path("gpu"))
+    say(f"Wrote {path}.")

@@ -1,5 +1,6 @@
 """Retrieval quality on the test sets, with default settings, beside plain cosine on each trunk."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -18,9 +19,10 @@ from sketchtex_rt.image.decode import decode
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.index.folder import image_files
 from sketchtex_rt.model.locate import locate
-from sketchtex_rt.model.manifest import MANIFEST, TRUNK, Manifest, fingerprint
+from sketchtex_rt.model.manifest import MANIFEST, TRUNK, TRUNK_INT8, Manifest, fingerprint
 from sketchtex_rt.model.sessions import open_session
 from sketchtex_rt.model.weights import bind
+from sketchtex_rt.searching import SearchOptions
 from sketchtex_rt.threads import stream_map
 
 _MODELS = ("default", "open", "large", "alexnet")
@@ -116,6 +118,32 @@ def _photo_queries(index: Index, folder: Path) -> Iterator[Row]:
         }
 
 
+def _across_precisions(workspace: Workspace, textures: Path, sketches: Path) -> Iterator[Row]:
+    """The float trunk, which a GPU runs, stands in for one."""
+    model = shutil.copytree(locate("default"), KEPT / "default-float", dirs_exist_ok=True)
+    (model / TRUNK_INT8).unlink()
+    indexes = {
+        "int8": workspace.index(textures, locate("default")),
+        "float": workspace.index(textures, model),
+    }
+    options = SearchOptions()
+    for name, own in indexes.items():
+        queries = own.searcher.encode(image_files(sketches), options)
+        first, second = (
+            [
+                {paths[hit.id] for hit in hits}
+                for hits in index.searcher.find(queries, options, None)
+            ]
+            for index in indexes.values()
+            for paths in [index.paths()]
+        )
+        shared = np.mean([len(a & b) / options.k for a, b in zip(first, second, strict=True)])
+        yield {
+            "patterns encoded in": name,
+            "recall@20 on an index of the other precision": float(shared),
+        }
+
+
 def run(workspace: Workspace) -> Iterator[Row]:
     data, quick = workspace.data, ("default", "open")
     patterns, textures = data / "sketches/patterns", data / "textures/test"
@@ -139,7 +167,7 @@ def run(workspace: Workspace) -> Iterator[Row]:
             patterns,
             textures,
             "P@20",
-            ("default", "large", _PEER),
+            ("default", _PEER),
             True,
         ),
         Task("Program: patterns, 47 classes", patterns, all_classes, models=quick),
@@ -162,3 +190,4 @@ def run(workspace: Workspace) -> Iterator[Row]:
             n: figures.get(n) for n in (*_MODELS, _PEER)
         }
     yield from _photo_queries(workspace.index(textures, locate("default")), textures)
+    yield from _across_precisions(workspace, textures, patterns)

@@ -16,6 +16,11 @@ KEPT = Path("build/bench")
 @dataclass(frozen=True)
 class Workspace:
     data_folder: Path
+    plots: Path = KEPT
+
+    def plot_path(self, name: str) -> Path:
+        self.plots.mkdir(parents=True, exist_ok=True)
+        return self.plots / f"{name}.png"
 
     @property
     def data(self) -> Path:

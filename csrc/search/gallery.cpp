@@ -45,10 +45,19 @@ Gallery::Place Gallery::place(std::size_t row) const {
 std::vector<std::uint8_t> Gallery::live_among(std::span<const std::int64_t> ids) const {
   std::vector<std::int64_t> sorted(ids.begin(), ids.end());
   std::ranges::sort(sorted);
-  std::vector<std::uint8_t> flags = live_;
-  auto flag = flags.begin();
+  std::vector<std::uint8_t> flags(live_.size());
+  // A bit for each remainder of an id turns most rows away with no search.
+  constexpr std::uint64_t kBits = 1 << 20;
+  std::vector<bool> possible(kBits);
+  for (const std::int64_t id : sorted) possible[static_cast<std::uint64_t>(id) % kBits] = true;
+  std::size_t row = 0;
   for (const auto& segment : segments_) {
-    for (const std::int64_t id : segment->ids()) *flag++ &= std::ranges::binary_search(sorted, id);
+    for (const std::int64_t id : segment->ids()) {
+      if (possible[static_cast<std::uint64_t>(id) % kBits] &&
+          std::ranges::binary_search(sorted, id))
+        flags[row] = live_[row];
+      ++row;
+    }
   }
   return flags;
 }

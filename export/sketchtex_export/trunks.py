@@ -86,7 +86,7 @@ DINOV2_SMALL = HubTrunk(
     # Full contrast upsets this trunk: dark grey on mid grey matches photos far better.
     Preparation(154, pen=1.7, tile_below=8, tile_share=0.5, ink=16, paper=144),
     taps=(6, 9, 12),
-    float_layers=("0.",),
+    float_layers=("0.expand", "0.contract"),
 )
 SIGLIP_BASE = HubTrunk(
     Siglip,

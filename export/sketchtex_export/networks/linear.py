@@ -63,7 +63,21 @@ class Norm(nn.Module):
     def __init__(self, weight: nn.Parameter, bias: nn.Parameter) -> None:
         super().__init__()
         self.weight, self.bias = weight, bias
+        # Rounding to int8 magnifies a last-bit difference into a visible one. ONNX Runtime's
+        # LayerNormalization has changed between releases, and its InstanceNormalization has not.
+        self.feeds_int8 = False
 
     def forward(self, x: Tensor, divisor: Tensor | None = None) -> Tensor:
         weight, bias = (p if divisor is None else p / divisor for p in (self.weight, self.bias))
-        return nn.functional.layer_norm(x, weight.shape, weight, bias, 1e-6)
+        if not self.feeds_int8:
+            return nn.functional.layer_norm(x, weight.shape, weight, bias, 1e-6)
+        inputs = (x, torch.ones(x.shape[1]), torch.zeros(x.shape[1]))
+        plain = torch.onnx.ops.symbolic(
+            "InstanceNormalization",
+            inputs,
+            {"epsilon": 1e-6},
+            dtype=x.dtype,
+            shape=x.shape,
+            version=20,
+        )
+        return plain * weight + bias

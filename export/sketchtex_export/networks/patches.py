@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from sketchtex_export.networks.vit import HEAD_WIDTH, Block, Dinov2
+from sketchtex_export.networks.vit import Block, Dinov2, class_attention
 
 
 class Patches(nn.Module):
@@ -23,5 +23,4 @@ class Patches(nn.Module):
         for block in blocks:
             x = block(x)
         queries, keys, _ = last.projections(x)
-        logits = (queries[:, :1] * keys).unflatten(-1, (-1, HEAD_WIDTH)).sum(-1) / HEAD_WIDTH**0.5
-        return keys[:, 1:], logits.softmax(dim=1)[:, 1:].mean(-1)
+        return keys[:, 1:], class_attention(queries, keys)

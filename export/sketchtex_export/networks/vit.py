@@ -39,6 +39,12 @@ def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     return functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
 
 
+def class_attention(queries: Tensor, keys: Tensor) -> Tensor:
+    """[images, patches]: how much the first token attends to each of the others, over all heads."""
+    logits = (queries[:, :1] * keys).unflatten(-1, (-1, HEAD_WIDTH)).sum(-1) / HEAD_WIDTH**0.5
+    return logits.softmax(dim=1)[:, 1:].mean(-1)
+
+
 class Block(nn.Module):
     def __init__(
         self,
@@ -57,7 +63,11 @@ class Block(nn.Module):
         return [qkv[..., i * width : (i + 1) * width] for i in range(3)]
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.project(_attend(*self.projections(x)))
+        return self.finish(x, *self.projections(x))
+
+    def finish(self, x: Tensor, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """`x` and `query` may be only some of the tokens."""
+        x = x + self.project(_attend(query, key, value))
         hidden = functional.gelu(self.expand(x, self.mlp_norm), approximate=self.gelu)
         return x + self.contract(hidden)
 
@@ -65,7 +75,7 @@ class Block(nn.Module):
 class VisionTransformer(nn.Module):
     """[images, size, size, 3] bytes in; pooled features out, end to end in one vector.
 
-    The last token summary comes first. The mean patch after each block in `taps` follows.
+    The last token summary comes first. A mean of the patches after each block in `taps` follows.
     """
 
     resampler: Tensor
@@ -96,22 +106,11 @@ class VisionTransformer(nn.Module):
         table = (self.resampler @ table.reshape(stored, -1)).reshape(self.grid, stored, -1)
         return patches + (self.resampler @ table).flatten(0, 1)
 
-    def summarise(self, tokens: Tensor) -> Tensor:
-        raise NotImplementedError
-
     def tokens(self, pixels: Tensor) -> Tensor:
         side = self.patch_weight.shape[-1]
         patches = self.normalise(pixels).reshape(-1, 3, self.grid, side, self.grid, side)
         patches = patches.permute(0, 2, 4, 1, 3, 5).reshape(-1, self.grid**2, 3 * side * side)
         return self.embed(patches @ self.patch_weight.flatten(1).T + self.patch_bias)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        x, pooled = self.tokens(pixels), []
-        for depth, block in enumerate(self.blocks, 1):
-            x = block(x)
-            if depth in self.taps:
-                pooled.append(self.norm(x)[:, -(self.grid**2) :].mean(1))
-        return torch.cat([self.summarise(self.norm(x)), *pooled], dim=1)
 
 
 class Dinov2(VisionTransformer):
@@ -139,8 +138,21 @@ class Dinov2(VisionTransformer):
         first = (self.class_token + self.table[:, :1]).expand(patches.shape[0], -1, -1)
         return torch.cat([first, super().embed(patches)], dim=1)
 
-    def summarise(self, tokens: Tensor) -> Tensor:
-        return tokens[:, 0]
+    def forward(self, pixels: Tensor) -> Tensor:
+        *blocks, last = self.blocks
+        assert isinstance(last, Block)
+        x, tapped = self.tokens(pixels), []
+        for depth, block in enumerate(blocks, 1):
+            x = block(x)
+            if depth in self.taps:
+                tapped.append(self.norm(x)[:, 1:])
+        queries, keys, values = last.projections(x)
+        # Patches count by their saliency, which sets an object apart from its background.
+        weights = class_attention(queries, keys)[:, None]
+        pooled = [(weights / weights.sum(-1, keepdim=True) @ patches)[:, 0] for patches in tapped]
+        # The last block's mean is plain, and a third of the patches give it as well as all do.
+        x = self.norm(last.finish(x[:, ::3], queries[:, ::3], keys, values))
+        return torch.cat([x[:, 0], *pooled, x[:, 1:].mean(1)], dim=1)
 
 
 class Siglip(VisionTransformer):
@@ -172,6 +184,14 @@ class Siglip(VisionTransformer):
         self.pool_norm = _norm(tensors, "head.layernorm")
         self.pool_expand = _linear(tensors, "head.mlp.fc1")
         self.pool_contract = _linear(tensors, "head.mlp.fc2")
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x, pooled = self.tokens(pixels), []
+        for depth, block in enumerate(self.blocks, 1):
+            x = block(x)
+            if depth in self.taps:
+                pooled.append(self.norm(x).mean(1))
+        return torch.cat([self.summarise(self.norm(x)), *pooled], dim=1)
 
     def summarise(self, tokens: Tensor) -> Tensor:
         """Attention pooling. With one fixed query, the keys and values need not be formed."""
@@ -212,3 +232,6 @@ def quantise_blocks(
         hook.remove()
     for layer, spread in seen.items():
         layer.use_int8(spread)
+    for norm in trunk.blocks.modules():
+        if isinstance(norm, Norm):
+            norm.feeds_int8 = True
