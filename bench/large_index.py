@@ -58,5 +58,5 @@ def _fill(index: Index, real: np.ndarray) -> None:
                 Rows(v[None], s[None], [[0, 0, 1, 1]]) for v, s in zip(values, scales, strict=True)
             ]
             writer.put_rows(segment, ids, rows)
-            catalogue.set_settings(replace(index.settings, complete=True))
+            catalogue.set_settings(replace(catalogue.settings(), complete=True))
     writer.close()
