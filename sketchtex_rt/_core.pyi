@@ -104,6 +104,26 @@ class Scanner:
         groups: Callable[[list[int]], dict[int, int]] | None = None,
     ) -> list[list[Hit]]: ...
 
+# A pass in other processes. Found rows are places (query, segment, row), scores and cosines.
+class Pool:
+    def __init__(self, longest_shortlist: int) -> None: ...
+
+def remote_scanner(
+    gallery: Gallery, ask: Callable[..., Sequence[tuple[NDArray[np.int64], Floats, Floats]]]
+) -> Scanner: ...
+def best_rows(
+    scanner: Scanner,
+    values: NDArray[np.int8],
+    scales: Floats,
+    weights: Sequence[float],
+    simnet: Callable[[Floats], Floats] | None,
+    colour_share: float,
+    rows: int,
+    shortlist: int,
+    among: NDArray[np.int64] | None,
+    pool: Pool | None,
+) -> tuple[NDArray[np.int64], Floats, Floats]: ...
+
 class DeviceMemory:
     def __init__(self, size: int) -> None: ...
     @property

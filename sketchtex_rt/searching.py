@@ -80,10 +80,18 @@ class Encoded:
 
 class Searcher:
     def __init__(
-        self, model: Model, gallery: _core.Gallery, find_content: Callable[[bytes], int | None]
+        self,
+        model: Model,
+        gallery: _core.Gallery,
+        find_content: Callable[[bytes], int | None],
+        remote: Callable[[], _core.Scanner] | None = None,
     ) -> None:
+        """`remote` gives each search a scanner that runs in other processes."""
         self.model, self.gallery, self._find_content = model, gallery, find_content
-        there = gpu_scanner(gallery, model.layout.dimension, model.asked_device)
+        self._remote = remote
+        there = gpu_scanner(
+            gallery, model.layout.dimension, "cpu" if remote else model.asked_device
+        )
         self.scanner = there or _core.Scanner(gallery)
         self.device = "cuda" if there else "cpu"  # where the scan really runs
 
@@ -213,7 +221,7 @@ class Searcher:
         if plan.expansion_rounds:  # The hits' codes, which it is moved towards, are on the host.
             values, scales = on_host(values), on_host(scales)
         gpu = self.model.gpu() if plan.uses_simnet and self.device == "cuda" else None
-        return self.scanner.search(
+        return (self._remote() if self._remote else self.scanner).search(
             values,
             scales,
             plan.weights,

@@ -5,6 +5,7 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include <functional>
 #include <span>
 
 #include "sketchtex/codes.h"
@@ -56,8 +57,13 @@ void add_layer(std::span<const py::ssize_t> shape, std::size_t& images,
 Codes view_codes(const Layout& layout, const Array<std::int8_t>& values,
                  const Array<float>& scales);
 
+// A Python function as a SimNet, or none for None. The function must outlive it.
+std::function<void(std::span<const float>, std::span<float>)> call_python(const py::object& simnet,
+                                                                          std::size_t layers);
+
 void bind_codes(py::module_& module);
 void bind_search(py::module_& module);
+void bind_remote_scanner(py::module_& module);
 void bind_cuda(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_stored_rows(py::module_& module);

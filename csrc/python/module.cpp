@@ -11,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("VERSION") = SKETCHTEX_VERSION;
   python::bind_codes(module);
   python::bind_search(module);
+  python::bind_remote_scanner(module);
   python::bind_cuda(module);
   python::bind_dlpack(module);
   python::bind_stored_rows(module);

@@ -8,9 +8,6 @@
 #include "sketchtex/error.h"
 
 namespace sketchtex::python {
-namespace {
-
-using Path = std::filesystem::path;
 
 SimNet call_python(const py::object& simnet, std::size_t layers) {
   if (simnet.is_none()) return nullptr;
@@ -22,6 +19,10 @@ SimNet call_python(const py::object& simnet, std::size_t layers) {
     std::ranges::copy(values_of(result), scores.begin());
   };
 }
+
+namespace {
+
+using Path = std::filesystem::path;
 
 // It is given the addresses of the cosines and the scores, and the count of pairs.
 SimNet call_python_on_device(const py::object& simnet) {
