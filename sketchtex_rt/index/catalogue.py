@@ -1,5 +1,6 @@
 """The catalogue: which images an index holds, and which segments count."""
 
+import fnmatch
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -157,6 +158,19 @@ class Catalogue(Database):
     def ids(self, condition: str = "true", *parameters: object) -> list[int]:
         query = f"SELECT id FROM items WHERE {condition} ORDER BY id"
         return [item_id for (item_id,) in self.sql.execute(query, parameters)]
+
+    def ids_under(self, name: str) -> list[int]:
+        """The file of this name, or the files in this subfolder; with no name, every file."""
+        own = os.fsencode(name)
+        inside = "name = ? OR name > ? AND name < ?"  # "0" is the byte after "/".
+        return self.ids(inside, own, own + b"/", own + b"0") if own else self.ids("key IS NULL")
+
+    def ids_like(self, pattern: str) -> list[int]:
+        # SQLite narrows them down quickly, but it reads brackets differently.
+        start, bracket, _ = pattern.partition("[")
+        query = "SELECT name, id FROM items WHERE CAST(name AS TEXT) GLOB CAST(? AS TEXT)"
+        rows = self.sql.execute(query, [os.fsencode(start + "*" * len(bracket))])
+        return [item_id for name, item_id in rows if fnmatch.fnmatch(os.fsdecode(name), pattern)]
 
     def ids_with_tags(self, tags: Sequence[str]) -> list[int]:
         """`tags` are distinct."""

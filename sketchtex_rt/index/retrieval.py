@@ -1,6 +1,5 @@
 """Searching an index that others may be changing: its states, filters and groups."""
 
-import fnmatch
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -131,16 +130,14 @@ class Retrieval:
     def _under(self, folder: Path | None, pattern: str) -> set[int]:
         if folder is None:
             raise SketchtexError("This index has no folder, and so no paths; filter it by tags.")
-        files = self._catalogue.files()
         own = Path(pattern.removeprefix(f"{folder}{os.sep}")).as_posix()
-        inside = "" if own in (".", folder.as_posix()) else f"{own}/"
-        names = [name for name in files if f"{name}/".startswith(inside)]
-        if not (names := names or fnmatch.filter(files, own)):
+        ids = self._catalogue.ids_under("" if own in (".", folder.as_posix()) else own)
+        if not (ids := ids or self._catalogue.ids_like(own)):
             raise SketchtexError(
                 f"No indexed path matches '{pattern}'; give a subfolder of {folder}, or a "
                 "pattern such as '*wood*'."
             )
-        return {files[name].id for name in names}
+        return set(ids)
 
 
 def _named(
