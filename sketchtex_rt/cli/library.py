@@ -11,6 +11,7 @@ import typer
 
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.cli import inspection
+from sketchtex_rt.cli.cluster import RayAddress, cluster_at, own_device
 from sketchtex_rt.cli.console import AsJson, Device, ModelName, say, show
 from sketchtex_rt.hits import shown_path
 from sketchtex_rt.progress import progress_bar
@@ -73,9 +74,11 @@ def _show_update(built: "Index", as_json: bool) -> None:
         facts = vars(update) | {"images": len(built), "skipped": skipped}
         print(json.dumps(facts), flush=True)
     else:
+        on_ray = built.cluster and update.encoded >= built.cluster.fewest_files
+        where = "Ray" if on_ray else built.model.device
         show(
             f"{len(built):,} images in {built.directory}: {update.encoded:,} encoded on "
-            f"{built.model.device}, {update.removed:,} removed, {len(update.skipped):,} skipped.",
+            f"{where}, {update.removed:,} removed, {len(update.skipped):,} skipped.",
             flush=True,
         )
 
@@ -112,6 +115,7 @@ def index(
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep running, and follow the folder's changes.")
     ] = False,
+    ray: RayAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Index a folder of images, or bring its index up to date."""
@@ -122,17 +126,18 @@ def index(
         require_index(place)
     options: dict[str, Any] = {
         "model": model,
-        "device": device,
+        "device": own_device(ray, device),
         "scales": scales,
         "rebuild": rebuild,
     }
     # A service manager stops us this way, and what has been encoded should be committed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if watch:
-        with suppress(KeyboardInterrupt):
-            _watch(Index.create(place, folder=folder, **options), as_json)
-    else:
-        _show_update(build(folder, place, **options), as_json)
+    with cluster_at(ray, device, watch) as cluster:
+        if watch:
+            with suppress(KeyboardInterrupt):
+                _watch(Index.create(place, folder=folder, cluster=cluster, **options), as_json)
+        else:
+            _show_update(build(folder, place, cluster=cluster, **options), as_json)
 
 
 def register(app: typer.Typer) -> None:

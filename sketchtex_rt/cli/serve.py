@@ -1,29 +1,29 @@
 """`sketchtex serve`."""
 
+import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.cli.cluster import RayAddress, cluster_at, own_device
 from sketchtex_rt.cli.console import Device, ModelName, say
-from sketchtex_rt.service.limits import DEFAULT_QUEUE
+from sketchtex_rt.service.limits import DEFAULT_QUEUE, SHARD_SECONDS
 
 if TYPE_CHECKING:
     from sketchtex_rt import Index
 
 
-def _open(
-    library: Path | None, place: Path | None, model: str | None, device: str, read_only: bool
-) -> "Index":
+def _open(library: Path | None, place: Path | None, read_only: bool, **options: Any) -> "Index":
     from sketchtex_rt import Index
     from sketchtex_rt.index.directory import find_index
 
     if library is None and place is None and find_index(Path()) is None:
         raise SketchtexError("There is no index here; name a folder or an index with --in.")
     if read_only or (place is None and find_index(library or Path())):
-        return Index.open(place or library or Path(), model=model, device=device)
-    return Index.create(place, folder=library, model=model, device=device)
+        return Index.open(place or library or Path(), **options)
+    return Index.create(place, folder=library, **options)
 
 
 def serve(
@@ -54,20 +54,29 @@ def serve(
     browse: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
     model: ModelName = None,
     device: Device = "auto",
+    ray: RayAddress = None,
+    shard_seconds: Annotated[
+        float,
+        typer.Option(min=0.1, max=86400, help="With --ray: how long a shard may take to answer."),
+    ] = SHARD_SECONDS,
 ) -> None:
     """Serve the drawing page and the HTTP API."""
     from sketchtex_rt.service.app import service_app
     from sketchtex_rt.web.server import listen, run
 
     listener = listen(host, port, token)
-    index = _open(library, place, model, device, read_only)
-    app = service_app(
-        index, token=token, watch=watch and not read_only, read_only=read_only, queue=queue
-    )
-    say(f"Draw at {listener.url} (Ctrl+C stops it)")
-    if browse:
-        typer.launch(listener.url)
-    run(app, listener)
+    if ray is not None:  # So that a local cluster is stopped in good order.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with cluster_at(ray, device, watching=True, patience=shard_seconds) as cluster:
+        options = {"model": model, "device": own_device(ray, device), "cluster": cluster}
+        index = _open(library, place, read_only, **options)
+        app = service_app(
+            index, token=token, watch=watch and not read_only, read_only=read_only, queue=queue
+        )
+        say(f"Draw at {listener.url} (Ctrl+C stops it)")
+        if browse:
+            typer.launch(listener.url)
+        run(app, listener)
 
 
 def register(app: typer.Typer) -> None:

@@ -14,6 +14,10 @@ class DamagedIndexError(StorageError):
     """Only a rebuild can mend it."""
 
 
+class ShardError(StorageError):
+    """Part of the index is on another machine, which gave no hits."""
+
+
 def damaged(index: Path, reason: object) -> DamagedIndexError:
     return DamagedIndexError(
         f"The index in {index} is damaged ({reason}); build it again with: "

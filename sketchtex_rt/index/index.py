@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.hits import Hits, Item
@@ -19,12 +19,16 @@ from sketchtex_rt.index.catalogue import AMONG, Catalogue, Settings
 from sketchtex_rt.index.database import CATALOGUE
 from sketchtex_rt.index.directory import Place
 from sketchtex_rt.index.folder import require_folder
+from sketchtex_rt.index.reading import FileReader
 from sketchtex_rt.index.retrieval import Retrieval
 from sketchtex_rt.index.update import Update, Updater, listing_to_index
 from sketchtex_rt.index.writer import Writer
 from sketchtex_rt.progress import Report
 from sketchtex_rt.query import Kind, Query
 from sketchtex_rt.searching import Searcher, SearchOptions
+
+if TYPE_CHECKING:
+    from sketchtex_rt.cluster.cluster import Cluster
 
 _QUERIES_AT_ONCE = 64
 
@@ -45,21 +49,31 @@ class Steering(TypedDict, total=False):
 class Index:
     """A searchable library of images. Threads may share one, and it follows updates by itself."""
 
-    def __init__(self, place: Place, device: str = "auto") -> None:
+    def __init__(
+        self, place: Place, device: str = "auto", cluster: "Cluster | None" = None
+    ) -> None:
+        self.cluster = cluster
         self.directory = directory.require_index(Path(place))
         self.catalogue = Catalogue(self.directory)
         with self.catalogue.reading():
             settings = self.catalogue.settings()
         self.model = directory.own_model(self.directory, settings, device)
         self.last_update = Update()
-        self._retrieval = Retrieval(self.catalogue, settings, self.model)
+        self._retrieval = Retrieval(self.catalogue, settings, self.model, cluster)
         self._writer = Writer(self.directory, settings, self.model)
         self._retrieval.state()
 
     @classmethod
-    def open(cls, place: Place, *, model: Place | None = None, device: str = "auto") -> Self:
+    def open(
+        cls,
+        place: Place,
+        *,
+        model: Place | None = None,
+        device: str = "auto",
+        cluster: "Cluster | None" = None,
+    ) -> Self:
         """Opens an index, or a folder that has one. If `model` is given, it must be the index's."""
-        index = cls(place, device)
+        index = cls(place, device, cluster)
         directory.require_match(index.directory, index.settings, directory.model_name(model), None)
         return index
 
@@ -74,6 +88,7 @@ class Index:
         scales: int | None = None,
         rebuild: bool = False,
         progress: Report | None = None,
+        cluster: "Cluster | None" = None,
     ) -> Self:
         """Opens the index in `place`, or makes an empty one there. It needs no folder.
 
@@ -94,7 +109,7 @@ class Index:
                 if rebuild or not (index / CATALOGUE).exists():
                     start_afresh(index, root, name, scales, device, progress)
         directory.adopt(index, root, name, scales)
-        return cls(index, device)
+        return cls(index, device, cluster)
 
     @classmethod
     def build(
@@ -107,6 +122,7 @@ class Index:
         scales: int | None = None,
         rebuild: bool = False,
         progress: Report | None = None,
+        cluster: "Cluster | None" = None,
     ) -> Self:
         """`create` and then `update`: indexes a folder, or brings its index up to date."""
         if not (directory.place_for(index, folder) / CATALOGUE).exists():
@@ -119,6 +135,7 @@ class Index:
             scales=scales,
             rebuild=rebuild,
             progress=progress,
+            cluster=cluster,
         )
         built.update(progress)
         return built
@@ -143,8 +160,10 @@ class Index:
 
     def update(self, progress: Report | None = None, stop: threading.Event | None = None) -> Update:
         """Encodes what is new in the folder, and drops what is gone; `stop` ends it early."""
+        read_all = self.cluster.read_all if self.cluster else FileReader.read_all
         with directory.update_lock(self.directory):
-            self.last_update = Updater(self._writer, self._own_folder(), progress, stop).run()
+            updater = Updater(self._writer, self._own_folder(), read_all, progress, stop)
+            self.last_update = updater.run()
         return self.last_update
 
     def is_behind(self) -> bool:
@@ -254,6 +273,10 @@ class Index:
         """One state's search, and its items."""
         with self.catalogue.reading():
             return self.searcher, self.items()
+
+    def check(self) -> None:
+        """Raises StorageError if the index cannot be read, or one of its shards cannot answer."""
+        self._retrieval.check()
 
     def __len__(self) -> int:
         return self._retrieval.state().images

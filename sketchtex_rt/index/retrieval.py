@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
@@ -13,11 +13,15 @@ from sketchtex_rt.hits import Hit, Hits
 from sketchtex_rt.index.adding import Tags, checked_tags
 from sketchtex_rt.index.catalogue import Catalogue, Settings
 from sketchtex_rt.index.directory import folder_of
-from sketchtex_rt.index.errors import damaged, replaced
+from sketchtex_rt.index.errors import ShardError, damaged, replaced
 from sketchtex_rt.index.segments import SegmentStore
 from sketchtex_rt.model.model import Model
 from sketchtex_rt.query import Query
 from sketchtex_rt.searching import Searcher, SearchOptions
+
+if TYPE_CHECKING:
+    from sketchtex_rt.cluster.cluster import Cluster
+    from sketchtex_rt.cluster.shards import Spread
 
 _FILTERS_KEPT = 8
 _DISAGREE = "its codes and catalogue disagree"
@@ -31,8 +35,10 @@ class State:
     settings: Settings
     folder: Path | None
     images: int
+    files: frozenset[str]  # its segments
     has_groups: bool
     searcher: Searcher
+    spread: "Spread | None"
     filters: dict[tuple[str | None, ...], list[int]] = field(default_factory=dict)
 
 
@@ -41,7 +47,10 @@ class _OvertakenError(Exception):
 
 
 class Retrieval:
-    def __init__(self, catalogue: Catalogue, settings: Settings, model: Model) -> None:
+    def __init__(
+        self, catalogue: Catalogue, settings: Settings, model: Model, cluster: "Cluster | None"
+    ) -> None:
+        self._cluster = cluster
         self._catalogue, self._settings, self._model = catalogue, settings, model
         self._store = SegmentStore(catalogue.index, model.layout)
         self._state: State | None = None
@@ -63,16 +72,37 @@ class Retrieval:
                 images = sum(record.live_items for record in records)
                 if self._state is None and images != catalogue.value("SELECT count(*) FROM items"):
                     raise damaged(catalogue.index, _DISAGREE)
-                find_content = partial(self._id_of_content, frozenset(r.file for r in records))
+                files = frozenset(record.file for record in records)
+                find_content = partial(self._id_of_content, files)
+                gallery, spread = self._store.gallery(records), None
+                if self._cluster:
+                    spread = self._cluster.spread(catalogue.index, settings, records, gallery)
                 self._state = State(
                     version,
                     settings,
                     folder_of(catalogue.index, settings),
                     images,
+                    files,
                     bool(catalogue.value("SELECT 1 FROM items WHERE group_id IS NOT NULL")),
-                    Searcher(self._model, self._store.gallery(records), find_content),
+                    Searcher(
+                        self._model, gallery, find_content, spread.scanner if spread else None
+                    ),
+                    spread,
                 )
             return self._state
+
+    def check(self) -> None:
+        while spread := (state := self.state()).spread:
+            try:
+                return spread.check()
+            except ShardError as error:
+                self._require_overtaken(state, error)
+        return None
+
+    def _require_overtaken(self, state: State, error: ShardError) -> None:
+        """A merge may have deleted a segment before its shard opened it."""
+        if state.files <= self.state().files:
+            raise error
 
     def _id_of_content(self, segments: frozenset[str], sha256: bytes) -> int | None:
         with self._catalogue.reading():
@@ -95,6 +125,9 @@ class Retrieval:
             except _OvertakenError:
                 if self.state().version == state.version:
                     raise damaged(self._catalogue.index, _DISAGREE) from None
+                continue
+            except ShardError as error:
+                self._require_overtaken(state, error)
                 continue
             return [
                 Hits(_named(hits, items, options), query, "sketch" if own.is_sketch else "photo")

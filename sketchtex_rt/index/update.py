@@ -13,11 +13,10 @@ from sketchtex_rt.index import survey
 from sketchtex_rt.index.catalogue import Entry
 from sketchtex_rt.index.changes import Changes, out_of_reach
 from sketchtex_rt.index.folder import FolderStamp, Listing, list_folder
-from sketchtex_rt.index.reading import FileReader, Read
+from sketchtex_rt.index.reading import Read, ReadAll, read_files
 from sketchtex_rt.index.survey import Refusal
 from sketchtex_rt.index.writer import Writer
 from sketchtex_rt.progress import Report
-from sketchtex_rt.threads import stream_map
 
 # A crash loses at most this much work, and codes in memory stay under this size. The first
 # commits come sooner, so that there is soon something to search.
@@ -63,8 +62,14 @@ class Updater:
     """The caller holds the index's update lock."""
 
     def __init__(
-        self, writer: Writer, folder: Path, report: Report | None, stop: threading.Event | None
+        self,
+        writer: Writer,
+        folder: Path,
+        read_all: ReadAll,
+        report: Report | None,
+        stop: threading.Event | None,
     ) -> None:
+        self._read_all = read_all
         self._writer, self._folder, self._report, self._stop = writer, folder, report, stop
         with writer.writing() as catalogue:
             self._settings, self._known = catalogue.settings(), catalogue.files()
@@ -123,8 +128,8 @@ class Updater:
 
     def _encode(self, names: list[str]) -> None:
         self._writer.require_room(len(names))
-        reader = FileReader(self._writer, self._folder, {n: self._listing.images[n] for n in names})
-        outcomes = zip(names, stream_map(reader.read, names), strict=True)
+        stamps = {name: self._listing.images[name] for name in names}
+        outcomes = read_files(self._writer, self._folder, stamps, self._read_all)
         for done, (name, outcome) in enumerate(outcomes, 1):
             if isinstance(outcome, Read):
                 self._encoded.append(outcome)

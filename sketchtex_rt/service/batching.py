@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from sketchtex_rt.hits import Hit
+from sketchtex_rt.index.errors import ShardError
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.query import Prepared
 from sketchtex_rt.service.limits import MAX_BATCH, MAX_K
@@ -81,8 +82,10 @@ class Batcher:
         try:
             results = iter(batch[0].index.search_batch(queries, **batch[0].options))
         except Exception as error:
-            if len(batch) == 1:
-                batch[0].outcome.set_exception(error)
+            # A silent shard would keep each half waiting again.
+            if len(batch) == 1 or isinstance(error, ShardError):
+                for job in batch:
+                    job.outcome.set_exception(error)
                 return
         else:
             self._count_batch(len(queries))

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from sketchtex_rt.index.errors import StorageError
+from sketchtex_rt.index.errors import ShardError, StorageError
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.service import answers
 from sketchtex_rt.service.admission import RETRY
@@ -46,11 +46,13 @@ async def health() -> Json:
 
 @router.get("/readyz", response_model=answers.Health)
 async def readiness(service: Service) -> Json:
-    """503 during the folder's first indexing, or if the index is unreadable. It needs no token."""
+    """503 during the folder's first indexing, or if it cannot be searched. It needs no token."""
     if service.library.first_build:
         raise HTTPException(503, "The folder is being indexed.", RETRY)
     try:
-        await service.library.read(len)
+        await service.library.read(Index.check)
+    except ShardError:
+        raise HTTPException(503, "A shard cannot answer; a search says why.", RETRY) from None
     except StorageError:  # Its message has a path, which is only for those with the token.
         raise HTTPException(503, "The index cannot be read; /v1/status says why.", RETRY) from None
     return Json({"status": "ready"})

@@ -104,7 +104,9 @@ class Library:
                 len(self.index)
             except StorageError:
                 try:
-                    self.index = Index.open(stale.directory, device=stale.model.asked_device)
+                    self.index = Index.open(
+                        stale.directory, device=stale.model.asked_device, cluster=stale.cluster
+                    )
                 except SketchtexError:
                     return False
             return self.index is not stale

@@ -9,3 +9,4 @@ MAX_PARTS = 32  # of one query
 MAX_BATCH_PARTS = 256
 DEFAULT_QUEUE = 128
 UPLOAD_SECONDS = 120
+SHARD_SECONDS = 60.0  # Ray takes up to half of this to notice that a node has died.
