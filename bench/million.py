@@ -48,11 +48,15 @@ def _ours(index: Index, vectors: Floats) -> Iterator[Entrant]:
     searcher, (values, scales) = index.searcher, index.model.layout.quantise(vectors)
     weights, size = index.model.manifest.scoring.sketch_weights, _disk_bytes(index)
 
+    factor = index.model.manifest.scoring.shortlist_factor
+
     def sketch(rows: slice, exact: bool) -> list[list[_core.Hit]]:
         return searcher.rank(values[rows], scales[rows], True, SearchOptions(K, exact))
 
     def one_pass(rows: slice, exact: bool) -> list[list[_core.Hit]]:
-        return searcher.scanner.search(values[rows], scales[rows], weights, k=K, exact=exact)
+        return searcher.scanner.search(
+            values[rows], scales[rows], weights, k=K, exact=exact, shortlist_factor=factor
+        )
 
     def ids(rank: Callable[[slice, bool], list[list[_core.Hit]]], number: int) -> list[int]:
         return [hit.id for hit in rank(slice(number, number + 1), False)[0]]

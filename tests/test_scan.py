@@ -227,34 +227,29 @@ def test_threads_follow_the_cpus_allowed():
     assert python(code, SKETCHTEX_THREADS="5").stdout.strip() == "5"
 
 
-@pytest.mark.parametrize("rounds", [0, 2])
-def test_a_large_gallery_is_searched_through_a_pool_with_the_same_hits(rounds):
-    shapes, rng = [(64, 1), (64, 1), (64, 1)], np.random.default_rng(0)
-    codes, queries = (random_codes(rng, shapes, False, n) for n in (70_000, 6))
-    dead, among = range(0, 70_000, 9), list(range(0, 70_000, 2))
-    scanner = scanner_of(gallery_of(_core.Layout(shapes, False), *codes, [69_990, 10], dead=dead))
-    tens = {"groups": lambda ids: {n: n // 7000 for n in ids}, "k": 10}
-    for options in (
-        {},
-        {"k": 300},
-        {"among": among},
-        {"among": [5, 9, 69_999]},
-        {"colour_share": 0.4},
-        tens,
-    ):
+@pytest.mark.parametrize("rank", [40, 192])
+def test_a_large_gallery_is_searched_through_a_pool_with_the_same_hits(rank):
+    """At a low rank, one stripe of features predicts the rest; at full rank, none does."""
+    layout, rng = _core.Layout([(64, 1)] * 3, False), np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.standard_normal((192, rank)))[0].T.astype(np.float32)
+
+    def made(count):
+        mixed = rng.standard_normal((count, rank), np.float32) @ mixing
+        return layout.quantise(layout.unit_vectors(np.split(mixed, 3, axis=1)))
+
+    rows, queries = 140_000, made(6)
+    scanner = scanner_of(gallery_of(layout, *made(rows), [rows - 10, 10], dead=range(0, rows, 9)))
+    filters = [{"among": list(range(0, rows, 2))}, {"among": [5, 9, rows - 1]}]
+    tenths = {"groups": lambda ids: {n: 10 * n // rows for n in ids}, "k": 10}
+    for options in ({}, {"k": 300}, {"colour_share": 0.4}, tenths, *filters):
         found, best = (
             scanner.search(
-                *queries,
-                [0.6, 0.4],
-                exact=exact,
-                expansion_rounds=rounds,
-                shortlist_factor=5,
-                **options,
+                *queries, [0.6, 0.4], exact=exact, expansion_rounds=2, shortlist_factor=5, **options
             )
             for exact in (False, True)
         )
         shared = sum(
             len({h.id for h in a} & {h.id for h in b}) for a, b in zip(found, best, strict=True)
         )
-        assert shared >= 0.95 * sum(map(len, best)), options
+        assert shared >= 0.97 * sum(map(len, best)), options
         assert list(map(len, found)) == list(map(len, best))

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "cpu/kernels.h"
 
@@ -19,10 +20,19 @@ void add_scores(const std::int32_t* __restrict sums, const float* __restrict sca
   }
 }
 
-bool any_reaches(const float* scores, float floor) {
-  int reached = 0;
-  for (std::size_t r = 0; r < kLineRows; ++r) reached |= scores[r] >= floor;
-  return reached != 0;
+std::size_t reaching(const float* __restrict scores, float floor, std::uint8_t* __restrict rows) {
+  std::uint8_t flags[kLineRows];
+  for (std::size_t r = 0; r < kLineRows; ++r) flags[r] = scores[r] >= floor;
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < kLineRows; first += 8) {
+    std::uint64_t eight;
+    memcpy(&eight, flags + first, 8);
+    for (std::size_t r = first; eight != 0 && r < first + 8; ++r) {
+      rows[count] = static_cast<std::uint8_t>(r);
+      count += flags[r];
+    }
+  }
+  return count;
 }
 
 float float_dot(const float* a, const float* b, std::size_t n) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "search/scoring.h"
 #include "search/top_k.h"
@@ -12,10 +13,11 @@ namespace {
 
 // Pairs scored at a time, which bounds a search's memory.
 constexpr std::size_t kPairsAtOnce = std::size_t{1} << 17;
-// A smaller gallery is scanned in full, in well under a millisecond.
-constexpr std::size_t kFewestPooledRows = std::size_t{1} << 16;
+// A smaller gallery is scanned in full, in about a millisecond.
+constexpr std::size_t kFewestPooledRows = std::size_t{1} << 17;
 // A pool of this size holds over 99% of the true hits; `python -m bench million` measures that.
-constexpr std::size_t kSmallestPool = 1000, kRowsPerPooled = 500, kPooledPerListed = 4;
+constexpr std::size_t kSmallestPool = 2000, kRowsPerPooled = 500, kPooledPerListed = 4;
+constexpr std::size_t kRowsPerTask = 512;
 
 // Turns exact dot products into scores, and keeps each query's best rows with their cosines.
 class Collector {
@@ -105,56 +107,69 @@ void score_every_row(const HostScanner& scanner, const Codes& queries,
   }
 }
 
-// Calls use(pairs, dots) on a bounded number of pairs at a time.
-template <class Use>
-void with_dots(const HostScanner& scanner, const Codes& queries, std::span<const Pair> all,
-               Use use) {
-  for (std::size_t first = 0; first < all.size(); first += kPairsAtOnce) {
-    const auto pairs = all.subspan(first, std::min(kPairsAtOnce, all.size() - first));
-    std::vector<std::int64_t> dots(pairs.size() * scanner.gallery().layout().layers());
-    scanner.pair_dots(queries, pairs, dots);
-    use(pairs, dots);
+// The weighted sums of one query's 8-bit cosines with rows that lie far apart.
+void score_rows(const Gallery& gallery, const Codes& queries, std::size_t query,
+                std::span<const float> weights, std::span<const std::size_t> rows,
+                std::span<float> scores) {
+  constexpr std::size_t kFetchAhead = 6;
+  const Layout& layout = gallery.layout();
+  const Kernels& kernel = kernels();
+  std::vector<Gallery::Place> places;
+  for (const std::size_t row : rows) places.push_back(gallery.place(row));
+  // In a loop of their own, these loads overlap.
+  std::vector<float> scales(rows.size() * layout.layers());
+  for (std::size_t l = 0; l < layout.layers(); ++l) {
+    for (std::size_t r = 0; r < rows.size() && weights[l] != 0; ++r)
+      scales[r * layout.layers() + l] = places[r].segment->scales(l)[places[r].row];
+  }
+  const std::int8_t* values = queries.values + query * layout.dimension();
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    const Gallery::Place own = places[r], next = places[std::min(r + kFetchAhead, rows.size() - 1)];
+    scores[r] = 0;
+    for (std::size_t l = 0; l < layout.layers(); ++l) {
+      if (weights[l] == 0) continue;
+      const std::size_t at = layout.begin(l);
+      const std::int32_t dot =
+          kernel.row_dot(values + at, own.segment->code(own.row) + at, layout.end(l) - at,
+                         next.segment->code(next.row) + at);
+      scores[r] += weights[l] * cosine_of(dot, queries.scales[query * layout.layers() + l],
+                                          scales[r * layout.layers() + l]);
+    }
   }
 }
 
-// A rough scan fills the pool, and the 8-bit codes of the pool choose the shortlist.
+// A scan of a few features fills the pool, and the 8-bit codes of the pool choose the shortlist.
 std::vector<Pair> shortlist_from_pool(const HostScanner& scanner, const Codes& queries,
                                       std::span<const float> weights,
                                       std::span<const std::uint8_t> wanted, std::size_t length,
                                       Pool& pool) {
   const Gallery& gallery = scanner.gallery();
   if (pool.rows.empty()) {
-    const std::size_t size = std::max({kSmallestPool, gallery.rows() / kRowsPerPooled,
-                                       kPooledPerListed * pool.longest_shortlist});
+    const std::size_t size =
+        std::max({kSmallestPool, gallery.rows() / kRowsPerPooled,
+                  kPooledPerListed * std::max(length, pool.longest_shortlist)});
+    const OwnedCodes stand_ins = scanner.predictor().stand_ins(queries, weights);
+    const std::vector<float> ones(weights.size(), 1);
     pool.rows.resize(queries.count);
-    for (const auto& [query, row] : scanner.shortlist(queries, weights, wanted, size, true))
+    for (const auto& [query, row] : scanner.shortlist(stand_ins.view(), ones, wanted, size, true))
       pool.rows[query].push_back(row);
   }
-  std::vector<std::vector<Pair>> lists(queries.count);
-  parallel_for(queries.count, [&](std::size_t q, std::size_t) {
-    std::vector<Pair> pooled;
-    for (const std::size_t row : pool.rows[q]) pooled.push_back({q, row});
-    TopK top(length);
-    with_dots(scanner, queries, pooled,
-              [&](std::span<const Pair> pairs, std::span<const std::int64_t> dots) {
-                const std::size_t layers = weights.size();
-                for (std::size_t p = 0; p < pairs.size(); ++p) {
-                  const Gallery::Place place = gallery.place(pairs[p].row);
-                  float score = 0;
-                  for (std::size_t l = 0; l < layers; ++l) {
-                    if (weights[l] != 0)
-                      score += weights[l] * cosine_of(dots[p * layers + l],
-                                                      queries.scales[q * layers + l],
-                                                      place.segment->scales(l)[place.row]);
-                  }
-                  if (score >= top.floor()) top.offer({score, place.id(), pairs[p].row});
-                }
-              });
-    for (const Candidate& best : top.best()) lists[q].push_back({q, best.row});
-  });
   std::vector<Pair> shortlist;
-  for (const std::vector<Pair>& own : lists)
-    shortlist.insert(shortlist.end(), own.begin(), own.end());
+  for (std::size_t q = 0; q < queries.count; ++q) {
+    const std::span<const std::size_t> rows = pool.rows[q];
+    std::vector<float> scores(rows.size());
+    parallel_for(divide_up(rows.size(), kRowsPerTask), [&](std::size_t task, std::size_t) {
+      const std::size_t first = task * kRowsPerTask,
+                        count = std::min(kRowsPerTask, rows.size() - first);
+      score_rows(gallery, queries, q, weights, rows.subspan(first, count),
+                 std::span(scores).subspan(first, count));
+    });
+    TopK top(length);
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      if (scores[r] >= top.floor()) top.offer({scores[r], gallery.place(rows[r]).id(), rows[r]});
+    }
+    for (const Candidate& best : top.best()) shortlist.push_back({q, best.row});
+  }
   return shortlist;
 }
 
@@ -163,17 +178,29 @@ void score_shortlist(const HostScanner& scanner, const Codes& queries, const Ran
                      Collector& collector) {
   const Gallery& gallery = scanner.gallery();
   const std::vector<float> weights = coarse_weights(ranking, gallery.layout().layers());
-  Pool own{search.shortlist};
+  const Layout& layout = gallery.layout();
+  const bool pooled = search.pool && gallery.rows() >= kFewestPooledRows && !layout.sparse() &&
+                      layout.dimension() <= Predictor::kLargestDimension;
   const std::vector<Pair> shortlist =
-      gallery.layout().sparse() || gallery.rows() < kFewestPooledRows
-          ? scanner.shortlist(queries, weights, wanted, search.shortlist, false)
-          : shortlist_from_pool(scanner, queries, weights, wanted, search.shortlist,
-                                search.pool ? *search.pool : own);
-  with_dots(scanner, queries, shortlist,
-            [&](auto pairs, const auto& dots) { collector.add(pairs, dots); });
+      pooled
+          ? shortlist_from_pool(scanner, queries, weights, wanted, search.shortlist, *search.pool)
+          : scanner.shortlist(queries, weights, wanted, search.shortlist, false);
+  for (std::size_t first = 0; first < shortlist.size(); first += kPairsAtOnce) {
+    const auto pairs =
+        std::span(shortlist).subspan(first, std::min(kPairsAtOnce, shortlist.size() - first));
+    std::vector<std::int64_t> dots(pairs.size() * layout.layers());
+    scanner.pair_dots(queries, pairs, dots);
+    collector.add(pairs, dots);
+  }
 }
 
 }  // namespace
+
+const Predictor& HostScanner::predictor() const {
+  const std::lock_guard lock(making_);
+  if (!predictor_) predictor_.emplace(gallery());
+  return *predictor_;
+}
 
 std::vector<std::vector<Hit>> HostScanner::best_rows(const Codes& queries, const Ranking& ranking,
                                                      const RowSearch& search) const {

@@ -39,8 +39,8 @@ struct Kernels {
   void (*add_scores)(const std::int32_t* sums, const float* scales, float gain, float offset,
                      float* scores);
 
-  // Whether any of a block's scores is at least `floor`.
-  bool (*any_reaches)(const float* scores, float floor);
+  // Writes which of a block's scores are at least `floor`, and returns how many.
+  std::size_t (*reaching)(const float* scores, float floor, std::uint8_t* rows);
 
   // Brings each position of a [channels, positions] map to unit length. `out` may be `in`.
   void (*normalise)(const float* in, std::size_t channels, std::size_t positions, float* out);

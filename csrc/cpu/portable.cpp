@@ -44,7 +44,7 @@ std::size_t select(const std::int8_t* values, std::size_t n, int floor, std::uin
 
 }  // namespace
 
-const Kernels kPortable{"portable", row_dot,     plane_dots, select,
-                        add_scores, any_reaches, normalise,  float_dot};
+const Kernels kPortable{"portable", row_dot,  plane_dots, select,
+                        add_scores, reaching, normalise,  float_dot};
 
 }  // namespace sketchtex::cpu

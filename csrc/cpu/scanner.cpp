@@ -16,7 +16,7 @@ namespace {
 
 static_assert(kLineRows == Segment::kBlockRows);
 
-// The share of a query's energy that a sparse or a rough scan ignores.
+// The share of a sparse query's energy that the coarse scan ignores.
 constexpr float kDroppedEnergy = 0.1f;
 // Blocks times queries in one sparse scan, which bounds its memory.
 constexpr std::size_t kSparseScanSize = 1024;
@@ -33,12 +33,13 @@ struct Block {
 class CoarseRanking {
  public:
   CoarseRanking(const Layout& layout, const Codes& queries, std::span<const float> layer_weights,
-                std::span<const std::uint8_t> wanted, std::size_t count)
+                std::span<const std::uint8_t> wanted, std::size_t count, bool ties_by_id)
       : nibbles_(layout),
         queries_(queries),
         weights_(layer_weights),
         wanted_(wanted),
-        best_(queries.count, TopK(count)) {}
+        best_(queries.count, TopK(count)),
+        ties_by_id_(ties_by_id) {}
 
   // `dots` is [layers, queries, 128], and `totals` is [queries, layers].
   void add(const Block& block, const std::int32_t* dots, const std::int32_t* totals) {
@@ -47,21 +48,37 @@ class CoarseRanking {
     for (std::size_t q = 0; q < queries_.count; ++q) {
       float scores[kLineRows] = {};
       for (std::size_t l = 0; l < layers; ++l) {
-        if (weights_[l] == 0) continue;
         const float weight = weights_[l] * queries_.scales[q * layers + l];
+        if (weight == 0) continue;
         kernel.add_scores(
             dots + (l * queries_.count + q) * kLineRows, block.segment->scales(l) + offset,
             weight * static_cast<float>(nibbles_.step),
             weight * nibbles_.centre * static_cast<float>(totals[q * layers + l]), scores);
       }
       TopK& top = best_[q];
-      if (!kernel.any_reaches(scores, top.floor())) continue;
-      for (std::size_t r = 0; r < block.rows; ++r) {
-        if (scores[r] >= top.floor() && wanted_[block.first + r]) {
-          top.offer({scores[r], block.segment->ids()[offset + r], block.first + r});
+      std::uint8_t reached[kLineRows];
+      for (const std::size_t r :
+           std::span(reached, kernel.reaching(scores, top.floor(), reached))) {
+        if (r < block.rows && wanted_[block.first + r]) {
+          top.offer(
+              {scores[r], ties_by_id_ ? block.segment->ids()[offset + r] : 0, block.first + r});
         }
       }
     }
+  }
+
+  // Starts to load what `add` will need of a block.
+  void fetch([[maybe_unused]] const Block& block) const {
+#if defined(__GNUC__)
+    for (std::size_t l = 0; l < weights_.size(); ++l) {
+      if (queries_.count == 1 && weights_[l] * queries_.scales[l] == 0) continue;
+      const float* scales = block.segment->scales(l) + block.index * kLineRows;
+      for (std::size_t r = 0; r < kLineRows; r += kLineBytes / sizeof(float))
+        __builtin_prefetch(scales + r);
+    }
+    __builtin_prefetch(&wanted_[block.first]);
+    __builtin_prefetch(&wanted_[block.first + block.rows - 1]);
+#endif
   }
 
   TopK& best(std::size_t query) { return best_[query]; }
@@ -72,6 +89,7 @@ class CoarseRanking {
   std::span<const float> weights_;
   std::span<const std::uint8_t> wanted_;
   std::vector<TopK> best_;
+  bool ties_by_id_;  // or by row, which saves a cache miss for each offer
 };
 
 // Calls scan(blocks) on as many at a time as a sparse scan should take.
@@ -102,17 +120,17 @@ class CpuScanner final : public HostScanner {
 
   std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
                               std::span<const std::uint8_t> wanted, std::size_t count,
-                              bool roughly) const override {
+                              bool for_pool) const override {
     std::vector<Block> blocks;
     std::ranges::copy_if(blocks_, std::back_inserter(blocks), [&](const Block& block) {
       return std::ranges::any_of(wanted.subspan(block.first, block.rows), std::identity());
     });
-    std::vector<CoarseRanking> rankings(thread_count(),
-                                        {layout_, queries, layer_weights, wanted, count});
+    std::vector<CoarseRanking> rankings(
+        thread_count(), {layout_, queries, layer_weights, wanted, count, !for_pool});
     if (layout_.sparse()) {
       rank_sparse(blocks, queries, layer_weights, rankings[0]);
     } else {
-      rank_dense(blocks, queries, layer_weights, roughly, rankings);
+      rank_dense(blocks, queries, layer_weights, for_pool, rankings);
     }
 
     std::vector<Pair> pairs;
@@ -166,12 +184,11 @@ class CpuScanner final : public HostScanner {
   }
 
   void rank_dense(std::span<const Block> blocks, const Codes& queries,
-                  std::span<const float> layer_weights, bool roughly,
+                  std::span<const float> layer_weights, bool for_pool,
                   std::span<CoarseRanking> rankings) const {
     const std::size_t layers = layout_.layers(), dimension = layout_.dimension();
     const std::size_t per_layer = queries.count * kLineRows;
-    const std::vector<int> floors =
-        choose_floors(layout_, queries, layer_weights, roughly ? kDroppedEnergy : 0);
+    const std::vector<int> floors = choose_floors(layout_, queries, layer_weights, 0);
     std::vector<Run> runs = runs_of(layout_, kMaxFeatures);
     std::erase_if(runs, [&](const Run& run) { return layer_weights[run.layer] == 0; });
     std::vector<FeatureLists> lists(runs.size());
@@ -191,10 +208,11 @@ class CpuScanner final : public HostScanner {
         const Block& after = &block == &blocks.back() ? block : (&block)[1];
         const std::uint8_t *plane = block.segment->high_plane(block.index),
                            *next = after.segment->high_plane(after.index);
+        rankings[worker].fetch(after);
         std::ranges::fill(dots, 0);
         for (std::size_t r = 0; r < runs.size(); ++r) {
           const auto [layer, first, size] = runs[r];
-          if (roughly) {
+          if (for_pool) {
             lists[r].add_dots(plane, next, &dots[layer * per_layer]);
           } else {
             kernels().plane_dots(plane, next, &features[first], size, queries.values + first,

@@ -122,7 +122,7 @@ struct ScalarBits {
 template <class Simd>
 constexpr Kernels make_kernels(const char* name) {
   return {name,       row_dot<Simd>, plane_dots<Simd>, select<Simd>,
-          add_scores, any_reaches,   normalise,        float_dot};
+          add_scores, reaching,      normalise,        float_dot};
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ void raise_floors(const Layout& layout, const std::int8_t* values, const float* 
                   std::span<const float> layer_weights, float dropped_energy,
                   std::span<int> floors) {
   // A sample is enough for a histogram. The stride is a prime that divides no usual map width.
-  const std::size_t stride = layout.sparse() ? 67 : 1;
+  constexpr std::size_t kStride = 67;
   std::vector<std::array<std::uint32_t, 129>> counts(layout.layers());
   const auto square = [&](std::size_t l, int magnitude) {
     const double value = static_cast<double>(layer_weights[l] * scales[l]) * magnitude;
@@ -31,16 +31,14 @@ void raise_floors(const Layout& layout, const std::int8_t* values, const float* 
   };
   double budget = 0;
   for (std::size_t l = 0; l < floors.size(); ++l) {
-    for (std::size_t i = layout.begin(l); i < layout.end(l); i += stride)
+    for (std::size_t i = layout.begin(l); i < layout.end(l); i += kStride)
       ++counts[l][std::abs(values[i])];
     for (int m = 1; m < kKeepNone; ++m) budget += dropped_energy * counts[l][m] * square(l, m);
   }
   for (;;) {
     std::size_t least = floors.size();
     for (std::size_t l = 0; l < floors.size(); ++l) {
-      if (floors[l] == kKeepNone ||
-          (layout.sparse() && layout.shapes()[l].size() < kSmallestPruned))
-        continue;
+      if (floors[l] == kKeepNone || layout.shapes()[l].size() < kSmallestPruned) continue;
       if (least == floors.size() || square(l, floors[l]) < square(least, floors[least])) least = l;
     }
     if (least == floors.size()) return;

@@ -102,7 +102,10 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     throw Error("A query that is to be expanded must be in host memory.");
   if (queries.count == 0) return {};
 
-  Pool pool{pass_for(gallery, options).shortlist};
+  // Only expanded queries get pools. A photo's best hits owe too much to details that a few
+  // features cannot predict.
+  Pool pool{0};
+  const Pool empty{pass_for(gallery, options).shortlist};
   OwnedCodes expanded;
   Codes current = queries;
   for (std::size_t round = 0; round < options.expansion_rounds; ++round) {
@@ -110,16 +113,15 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     first.k = kExpansionHits;
     first.exact = options.exact;
     first.shortlist_factor = options.shortlist_factor;
-    // The first move is a long one, from a sketch towards photos, so the pool is filled after it.
-    const auto hits =
-        rank(scanner, current, {ranking.weights, nullptr}, first, round == 0 ? nullptr : &pool);
+    const auto hits = rank(scanner, current, {ranking.weights, nullptr}, first, &pool);
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
+    if (round == 0) pool = empty;  // The first move is a long one, from a sketch towards photos.
   }
   // A filter or a colour asks for other rows than the expansion has found.
-  const bool same_rows = !options.among && ranking.colour_share == 0;
+  if (options.among || ranking.colour_share > 0) pool = empty;
   return (options.groups ? rank_groups : rank)(scanner, current, ranking, options,
-                                               same_rows ? &pool : nullptr);
+                                               options.expansion_rounds > 0 ? &pool : nullptr);
 }
 
 }  // namespace sketchtex
