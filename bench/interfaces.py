@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -61,7 +62,7 @@ def _large_files(data: Path, folder: Path) -> dict[str, Path]:
 
 
 def _searches(indexes: list[Index], sketch: Path, large: dict[str, Path]) -> Iterator[Row]:
-    def search(index: Index, what: str, query: Path = sketch, **options: object) -> Row:
+    def search(index: Index, what: str, query: Path = sketch, **options: Any) -> Row:
         flags = [
             part
             for name, value in options.items()
@@ -71,7 +72,7 @@ def _searches(indexes: list[Index], sketch: Path, large: dict[str, Path]) -> Ite
         arguments = ["search", query, "--in", index.directory, *flags]
         return _row(
             f"search {len(index):,}, {what}", arguments, partial(index.search, query, **options)
-        )  # type: ignore[arg-type]
+        )
 
     for index in indexes:
         yield search(index, "a sketch")

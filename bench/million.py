@@ -105,7 +105,7 @@ def _faiss_peers(gallery: Floats, queries: Floats, truth: Any) -> Iterator[Entra
         def search(number: int, peer: Any = peer) -> Sequence[int]:
             return peer.search(queries[number : number + 1], K)[1][0]
 
-        faiss.write_index(peer, faiss.PyCallbackIOWriter(count))
+        faiss.write_index(peer, faiss.PyCallbackIOWriter(count))  # type: ignore[attr-defined]
         setting = partial(faiss.ParameterSpace().set_index_parameter, peer, knob) if knob else int
         yield Entrant(
             *_tuned(name, search, truth, setting, efforts if knob else [0]), seconds, sum(sizes)
