@@ -12,7 +12,7 @@ from sketchtex_rt import SketchtexError, _core
 from sketchtex_rt.cli.console import AsJson, new_app, run, say
 
 NAMES = (
-    "quality query scan million interfaces serve embed library "
+    "quality query scan million interfaces serve cluster embed library "
     "saliency flickr15k tradeoff fit study materials gpu baselines"
 ).split()
 app = new_app("Measure sketchtex beside its peers.")

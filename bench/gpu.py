@@ -138,6 +138,10 @@ def _float_kernel() -> Iterator[Row]:
         yield from against(f"{count} x {MAPS} alexnet maps, {kind}", times.pop("ours"), times)
 
 
+def _search(searcher: Searcher, sketches: list[Any]) -> object:
+    return searcher.find(searcher.encode(sketches, SearchOptions(K)), SearchOptions(K), None)
+
+
 def _whole_queries(devices: list[str]) -> Iterator[Row]:
     """With clean-up, the encoder, query expansion and SimNet."""
     rng, rows = np.random.default_rng(0), GALLERIES["default"][-2]
@@ -162,7 +166,7 @@ def _whole_queries(devices: list[str]) -> Iterator[Row]:
                     where,
                     rows,
                     batch,
-                    partial(searcher.search, [sketch] * batch, SearchOptions(K), None),
+                    partial(_search, searcher, [sketch] * batch),
                 )
             for batch in BATCHES if model.device == device else ():
                 yield _latency(

@@ -23,11 +23,15 @@ endif()
 
 if(with_cuda)
   find_package(CUDAToolkit 12 REQUIRED)
+  if(NOT CMAKE_CUDA20_EXTENSION_COMPILE_OPTION)  # CMake knows this flag only from 3.25.2 on.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
   add_library(sketchtex_cuda OBJECT ${kernel_sources} ${cuda_host_sources})
-  set_target_properties(sketchtex_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden)
+  set_target_properties(sketchtex_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
   # Kernels call the host's constexpr functions, and round as it does.
   target_compile_options(sketchtex_cuda PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;-fmad=false;-lineinfo>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-fmad=false;-lineinfo>")
   # The static runtime loads the driver only when it is first called.
   set(cuda_libraries CUDA::cudart_static)
   target_link_libraries(sketchtex_cuda PRIVATE ${cuda_libraries})

@@ -7,10 +7,10 @@ from typing import Any
 
 from sketchtex_rt import _core
 from sketchtex_rt.gpu.availability import require_kernels
-from sketchtex_rt.gpu.encoder import SimNetOnGpu
+from sketchtex_rt.gpu.encoder import GpuEncoder
 from sketchtex_rt.model import sessions
-from sketchtex_rt.model.locate import DEFAULT_MODEL, cache_folder, locate, shipped_names
-from sketchtex_rt.model.manifest import SIMNET, Manifest
+from sketchtex_rt.model.locate import cache_folder, locate, shipped_names
+from sketchtex_rt.model.manifest import Manifest
 from sketchtex_rt.model.trunk import Trunk
 from sketchtex_rt.model.weights import bound_path
 
@@ -37,8 +37,8 @@ def _outcome(check: Callable[[], object]) -> str:
 
 
 def _check_provider() -> None:
-    folder = locate(DEFAULT_MODEL)  # Its SimNet needs no download.
-    SimNetOnGpu(folder / SIMNET, len(Manifest.read(folder).layers))
+    folder = locate("pseudo-sketch")  # It needs no download, and uses both cuDNN and cuBLAS.
+    GpuEncoder(folder, Manifest.read(folder))
 
 
 def _gpu_facts() -> dict[str, str]:

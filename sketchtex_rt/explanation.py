@@ -29,7 +29,7 @@ MAX_HITS = 50
 def query_angles(index: Index, query: Query, kind: Kind, any_angle: bool) -> Floats:
     """[angles, dimension]: the query's vector at each angle that a search tries."""
     searcher, options = index.searcher, SearchOptions(kind=kind, any_angle=any_angle)
-    return searcher.vectors(searcher.prepare([query], options), options.angles)[0]
+    return searcher.vectors([index.prepare(query, options).parts], options.angles)[0]
 
 
 def cosine_maps(index: Index, query_vector: Floats, hit: Item) -> list[Floats]:

@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -81,6 +81,7 @@ class Part:
     stored_box: Sequence[float] | None = None
     angles: Sequence[Sequence[View]] = ()
     features: Features | None = None
+    content: Like | None = None  # the file by which `stored_id` was found
 
     @property
     def is_sketch(self) -> bool:
@@ -106,7 +107,8 @@ def check_kind(kind: str) -> None:
 
 def parts_of(query: Query, kind: Kind) -> list[Like]:
     listed: Sequence[Any] = query if isinstance(query, list | tuple) else [query]
-    parts = [part if isinstance(part, Like) else Like(part, kind=kind) for part in listed]
+    likes = (part if isinstance(part, Like) else Like(part) for part in listed)
+    parts = [replace(like, kind=kind) if like.kind == "auto" else like for like in likes]
     if not all(math.isfinite(part.weight) for part in parts) or not any(
         p.weight > 0 for p in parts
     ):
@@ -119,10 +121,14 @@ def prepare(
     preparation: Preparation,
     any_angle: bool = False,
     find_content: Callable[[bytes], int | None] = lambda _: None,
+    index: Path | None = None,
 ) -> Part:
-    """`find_content` gives the id of a gallery file by its hash; such a file is no sketch."""
+    """`find_content` gives the id of a gallery file by its hash; such a file is no sketch. An id
+    means something only in its own `index`, so another's item is taken by its picture."""
     check_kind(like.kind)
     source, name, kind = like.source, "the query", like.kind
+    if isinstance(source, Item) and index is not None and source.index not in (index, Path()):
+        source, kind = source.picture(preparation.size), "photo"
     if isinstance(source, Item):
         return Part(like.weight, source.id, source.box if isinstance(source, Hit) else None)
     if isinstance(source, Features):
@@ -138,7 +144,7 @@ def prepare(
     if isinstance(source, bytes) and kind != "sketch":
         stored_id = find_content(hashlib.sha256(source).digest())
         if stored_id is not None and not any_angle:
-            return Part(like.weight, stored_id)
+            return Part(like.weight, stored_id, content=replace(like, source=source))
         kind = kind if stored_id is None else "photo"
 
     if isinstance(source, Strokes):

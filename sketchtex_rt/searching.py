@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ from sketchtex_rt.query import (
     ANGLES,
     Features,
     Kind,
+    Like,
     Part,
     Prepared,
     Query,
@@ -85,20 +87,16 @@ class Searcher:
         gallery: _core.Gallery,
         find_content: Callable[[bytes], int | None],
         remote: Callable[[], _core.Scanner] | None = None,
+        index: Path | None = None,
     ) -> None:
         """`remote` gives each search a scanner that runs in other processes."""
         self.model, self.gallery, self._find_content = model, gallery, find_content
-        self._remote = remote
+        self._remote, self._index = remote, index
         there = gpu_scanner(
             gallery, model.layout.dimension, "cpu" if remote else model.asked_device
         )
         self.scanner = there or _core.Scanner(gallery)
         self.device = "cuda" if there else "cpu"  # where the scan really runs
-
-    def search(
-        self, queries: Sequence[Query], options: SearchOptions, among: Sequence[int] | None
-    ) -> list[list[_core.Hit]]:
-        return self.find(self.encode(queries, options), options, among)
 
     def encode(self, queries: Sequence[Query], options: SearchOptions) -> list[Encoded]:
         prepared = self.prepare(queries, options)
@@ -133,14 +131,14 @@ class Searcher:
         return results
 
     def prepare(self, queries: Sequence[Query], options: SearchOptions) -> list[list[Part]]:
-        def prepare_one(query: Query) -> list[Part]:
-            if isinstance(query, Prepared):
-                return query.parts
+        def part_of(like: Like) -> Part:
             preparation = self.model.manifest.preparation
-            return [
-                prepare(like, preparation, options.any_angle, self._find_content)
-                for like in parts_of(query, options.kind)
-            ]
+            return prepare(like, preparation, options.any_angle, self._find_content, self._index)
+
+        def prepare_one(query: Query) -> list[Part]:
+            if isinstance(query, Prepared):  # The index may have changed since.
+                return [part_of(part.content) if part.content else part for part in query.parts]
+            return list(map(part_of, parts_of(query, options.kind)))
 
         to_decode = sum(not isinstance(query, Prepared) for query in queries)
         return list((stream_map if to_decode > 1 else map)(prepare_one, queries))
@@ -211,13 +209,13 @@ class Searcher:
         self,
         values: NDArray[np.int8] | DeviceArray,
         scales: AnyFloats,
-        is_sketch: bool,
+        drawn: bool,
         options: SearchOptions,
         among: Sequence[int] | None = None,
         groups: Groups | None = None,
     ) -> list[list[_core.Hit]]:
         """Searches with queries that are already codes."""
-        plan = _core.SearchPlan(self.model.manifest.scoring, is_sketch, options.colour is not None)
+        plan = _core.SearchPlan(self.model.manifest.scoring, drawn, options.colour is not None)
         if plan.expansion_rounds:  # The hits' codes, which it is moved towards, are on the host.
             values, scales = on_host(values), on_host(scales)
         gpu = self.model.gpu() if plan.uses_simnet and self.device == "cuda" else None

@@ -176,3 +176,12 @@ def test_the_python_example_serves(library, zigzag, tmp_path, monkeypatch):
     found = client.post("/search?department=rugs", files={"sketch": zigzag.read_bytes()}).json()
     assert [hit["sku"] for hit in found] == ["zigzag", "dots"]
     assert client.post("/search", files={"sketch": b"no picture"}).status_code == 422
+
+
+def test_a_cut_bundle_does_not_reach_the_cache(library, bundle, tmp_path, monkeypatch):
+    cut = shutil.copytree(bundle, tmp_path / "cut")
+    os.truncate(cut / "bound/trunk.onnx", 1000)
+    monkeypatch.setenv("SKETCHTEX_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(SketchtexError, match="copy the bundle again"):
+        Index.open(library, model=cut)
+    assert not list(tmp_path.glob("cache/bound/*"))

@@ -103,11 +103,13 @@ def test_the_callers_stream_is_respected_both_ways():
     if emulated():
         pytest.skip("needs real streams")
     maps = torch.zeros(64, 256, 13, 13, device="cuda")
+    availability.require_kernels()
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(200_000_000)
         maps += 1
-        assert torch.from_dlpack(layer_cosines([maps], [maps])).min().item() > 0.9999
+        borrowed = on_gpu(maps)  # Giving it back would wait for our stream.
+        assert torch.from_dlpack(layer_cosines([borrowed], [borrowed])).min().item() > 0.9999
 
 
 def test_arrays_that_cannot_be_read_in_place_are_refused():
@@ -208,6 +210,17 @@ def test_a_vector_does_not_depend_on_its_batch(model, provider):
     with ThreadPoolExecutor(3) as pool:
         np.testing.assert_allclose(list(pool.map(encoder.vector, views)), alone, atol=3e-3)
     np.testing.assert_allclose(encoder.vectors(views), alone, atol=3e-3)
+
+
+def test_a_batch_size_that_fails_gives_way_to_a_smaller_one(model, provider, monkeypatch):
+    encoder = Model(model, "cuda")
+    views = [View(np.full((154, 154, 3), level, np.uint8), False) for level in (0, 99, 200)]
+
+    def no_room(*_):
+        raise SketchtexError("The GPU is out of memory.")
+
+    monkeypatch.setattr(sessions, "open_cuda_session", no_room)
+    np.testing.assert_allclose(encoder.vectors(views), list(map(encoder.vector, views)), atol=3e-3)
 
 
 def test_an_encoder_that_differs_from_the_cpu_is_not_used(model, provider, monkeypatch, caplog):

@@ -75,12 +75,17 @@ def test_groups_follow_changes_and_a_shared_flat_map_joins_nothing(tmp_path):
     (tmp_path / "ash_ao.png").rename(tmp_path / "x_normal.png")
     index.update()
     index.add("mine", (tmp_path / "ash_albedo.png").read_bytes())
-    expected = {"copy.png oak_albedo.png oak_ao.png", "ash_albedo.png mine", "x.png x_normal.png"}
+    expected = {
+        "copy.png oak_albedo.png oak_ao.png",
+        "ash_albedo.png",
+        "mine",
+        "x.png x_normal.png",
+    }
     assert groups(index) == expected
     (tmp_path / "oak_albedo.png").unlink()
     (tmp_path / "x_normal.png").unlink()
     index.update()
-    assert groups(index) == {"copy.png", "oak_ao.png", "ash_albedo.png mine", "x.png"}
+    assert groups(index) == {"copy.png", "oak_ao.png", "ash_albedo.png", "mine", "x.png"}
 
 
 def test_k_groups_come_back_however_large_the_first_is(tmp_path):

@@ -21,6 +21,7 @@ shapes = st.lists(
 segment_sizes = st.lists(
     st.sampled_from([1, 15, 16, 127, 128, 129, 150, 300]), min_size=1, max_size=3
 )
+on_cpu_only = pytest.mark.skipif(DEVICE == "cuda", reason="is about the CPU")
 seeds = st.integers(0, 2**32)
 
 
@@ -206,7 +207,7 @@ def python(code, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
-@pytest.mark.skipif(DEVICE == "cuda", reason="is about the CPU")
+@on_cpu_only
 @pytest.mark.parametrize("name", _core.instruction_sets()[1:])
 def test_every_other_instruction_set_passes_too(name):
     assert python("print(_core.instruction_set())", SKETCHTEX_ISA=name).stdout.strip() == name
@@ -215,10 +216,12 @@ def test_every_other_instruction_set_passes_too(name):
     assert run.returncode == 0, run.stdout
 
 
+@on_cpu_only
 def test_an_unknown_instruction_set_is_refused():
     assert "choose from" in python("_core.instruction_set()", SKETCHTEX_ISA="mmx").stderr
 
 
+@on_cpu_only
 @pytest.mark.skipif(sys.platform != "linux", reason="needs CPU affinity")
 def test_threads_follow_the_cpus_allowed():
     code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
@@ -253,3 +256,24 @@ def test_a_large_gallery_is_searched_through_a_pool_with_the_same_hits(rank):
         )
         assert shared >= 0.97 * sum(map(len, best)), options
         assert list(map(len, found)) == list(map(len, best))
+
+
+@on_cpu_only
+def test_a_remote_scan_gets_a_new_pool_for_a_filter():
+    rng, rows = np.random.default_rng(0), 1 << 17
+    layout, codes = _core.Layout([(64, 1)], False), random_codes(rng, [(64, 1)], False, rows)
+    gallery, pools = gallery_of(layout, *codes), {}
+    local = _core.Scanner(gallery)
+
+    def shard(values, scales, weights, _, colour_share, count, shortlist, among, pool):
+        own = pools.setdefault(pool[0], _core.Pool(pool[1]))
+        asked = (values, scales, weights, None, colour_share, count, shortlist, among, own)
+        return [_core.best_rows(local, *asked)]
+
+    query, options = (
+        (codes[0][5:6], codes[1][5:6], [1]),
+        {"among": range(0, rows, 500), "expansion_rounds": 2},
+    )
+    found = _core.remote_scanner(gallery, shard).search(*query, **options)[0]
+    assert [hit.id for hit in found] == [hit.id for hit in local.search(*query, **options)[0]]
+    assert len(found) == 20

@@ -46,7 +46,7 @@ def png(size):
 def test_an_upload_gets_what_search_json_prints(client, index, zigzag):
     files, expected = {"query": ("<b>z.png", zigzag.read_bytes())}, listed(index.search(zigzag, 5))
     reply = client.post("/v1/search", files=files, data={"k": 5, "colour": ""})
-    assert reply.json() == {"query": "<b>z.png", "hits": expected}
+    assert reply.json() == {"query": "<b>z.png", "kind": "sketch", "hits": expected}
     assert client.post("/v1/search?k=5", files=files).json()["hits"] == expected
     encoded = {"image": base64.b64encode(zigzag.read_bytes()).decode()}
     assert client.post("/v1/search", json={"query": encoded, "k": 5}).json()["hits"] == expected
@@ -81,7 +81,8 @@ def test_a_batch_answers_in_order_and_names_a_bad_query(client, index, sketches)
     paths = sorted(sketches.glob("*/0.png"))
     files = [("query", (path.parent.name, path.read_bytes())) for path in paths]
     assert client.post("/v1/search/batch", files=files, data={"k": 3}).json()["results"] == [
-        {"query": path.parent.name, "hits": listed(index.search(path, 3))} for path in paths
+        {"query": path.parent.name, "kind": "sketch", "hits": listed(index.search(path, 3))}
+        for path in paths
     ]
     reply = client.post("/v1/search/batch", json={"queries": [{"id": 1}, {"strokes": []}]})
     assert reply.status_code == 400

@@ -166,7 +166,8 @@ std::vector<Pair> shortlist_from_pool(const HostScanner& scanner, const Codes& q
     });
     TopK top(length);
     for (std::size_t r = 0; r < rows.size(); ++r) {
-      if (scores[r] >= top.floor()) top.offer({scores[r], gallery.place(rows[r]).id(), rows[r]});
+      if (scores[r] >= top.floor() && wanted[rows[r]])
+        top.offer({scores[r], gallery.place(rows[r]).id(), rows[r]});
     }
     for (const Candidate& best : top.best()) shortlist.push_back({q, best.row});
   }

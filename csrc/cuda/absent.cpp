@@ -21,6 +21,7 @@ bool fits(const Gallery&) { absent(); }
 
 Memory allocate(std::size_t) { absent(); }
 void upload(void*, const void*, std::size_t) { absent(); }
+bool is_pinned(const void*) { absent(); }
 void download(void*, const void*, std::size_t) { absent(); }
 void copy(void*, const void*, std::size_t) { absent(); }
 void hand_over(void*) { absent(); }

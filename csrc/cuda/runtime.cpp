@@ -137,6 +137,13 @@ void upload(void* to, const void* host, std::size_t bytes) {
   transfer(to, host, bytes, cudaMemcpyHostToDevice);
 }
 
+bool is_pinned(const void* host) {
+  const DeviceScope scope;
+  cudaPointerAttributes attributes = {};
+  check(cudaPointerGetAttributes(&attributes, host));
+  return attributes.type != cudaMemoryTypeUnregistered;
+}
+
 void download(void* host, const void* from, std::size_t bytes) {
   transfer(host, from, bytes, cudaMemcpyDeviceToHost);
 }

@@ -33,6 +33,7 @@ void bind_memory(py::module_& module) {
   module.def("cuda_upload", [](std::uintptr_t to, const py::array& values) {
     unlocked([=, from = values.data(), bytes = values.nbytes()] {
       cuda::upload(pointer(to), from, bytes);
+      if (cuda::is_pinned(from)) cuda::wait_for_stream();
     });
   });
   module.def("cuda_download", [](py::array& values, std::uintptr_t from) {

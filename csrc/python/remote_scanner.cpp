@@ -26,11 +26,18 @@ class RemoteScanner final : public Scanner {
     const Layout& layout = gallery().layout();
     py::object among = py::none();
     if (search.among) among = Array<std::int64_t>(std::ssize(*search.among), search.among->data());
+    // The shards keep the rows, so ours only notes that it is filled. An empty one is a new one.
+    std::optional<std::pair<std::size_t, std::size_t>> pool;
+    if (search.pool) {
+      pools_ += search.pool->rows.empty();
+      search.pool->rows.resize(queries.count);
+      pool = {pools_, search.pool->longest_shortlist};
+    }
     const py::object replies =
         ask_(Array<std::int8_t>({queries.count, layout.dimension()}, queries.values),
              Array<float>({queries.count, layout.layers()}, queries.scales), ranking.weights,
              static_cast<bool>(ranking.simnet), ranking.colour_share, search.rows, search.shortlist,
-             among, search.pool ? search.pool->longest_shortlist : 0);
+             among, pool);
 
     std::vector<std::vector<Hit>> hits(queries.count);
     for (const py::handle reply : replies) add(reply.cast<Found>(), ranking.weights.size(), hits);
@@ -60,6 +67,7 @@ class RemoteScanner final : public Scanner {
   }
 
   py::function ask_;
+  mutable std::size_t pools_ = 0;  // The GIL guards it.
 };
 
 Found packed(const Gallery& gallery, const std::vector<std::vector<Hit>>& hits,

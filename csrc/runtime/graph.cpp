@@ -26,17 +26,17 @@ Ort::Env& environment() {
 }
 
 void use_cuda(Ort::SessionOptions& options) {
-  OrtCUDAProviderOptions cuda;
-  cuda.cudnn_conv_algo_search = OrtCudnnConvAlgoSearchHeuristic;
-  cuda.has_user_compute_stream = 1;
-  cuda.user_compute_stream = cuda::stream();
-  options.AppendExecutionProvider_CUDA(cuda);
+  Ort::CUDAProviderOptions cuda;
+  cuda.Update({{"cudnn_conv_algo_search", "HEURISTIC"}, {"use_tf32", "0"}});
+  cuda.UpdateWithValue("user_compute_stream", cuda::stream());
+  options.AppendExecutionProvider_CUDA_V2(*cuda);
   options.AddConfigEntry("session.disable_cpu_ep_fallback", "1");
 }
 
 }  // namespace
 
-Graph::Graph(const std::filesystem::path& file, std::size_t threads, Device device) {
+Graph::Graph(const std::filesystem::path& file, std::size_t threads, Device device)
+    : on_gpu_(device == Device::kCuda) {
   try {
     Ort::Env& shared = environment();
     Ort::SessionOptions options;
@@ -54,6 +54,7 @@ Graph::Graph(const std::filesystem::path& file, std::size_t threads, Device devi
 }
 
 std::vector<std::vector<float>> Graph::run(std::initializer_list<Input> inputs) const {
+  const auto turn = on_gpu_ ? std::unique_lock(running_) : std::unique_lock<std::mutex>();
   try {
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<const char*> input_names, output_names;

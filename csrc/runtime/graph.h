@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,8 @@ class Graph {
   std::vector<std::vector<float>> run(std::initializer_list<Input> inputs) const;
 
  private:
+  bool on_gpu_;
+  mutable std::mutex running_;  // Runs on a given stream share one cuDNN handle.
   mutable Ort::Session session_{nullptr};
   std::vector<std::string> outputs_;
 };

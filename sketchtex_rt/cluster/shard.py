@@ -39,7 +39,7 @@ class Pass(NamedTuple):
     rows: int
     shortlist: int
     among: NDArray[np.int64] | None
-    pooled_shortlist: int  # 0 if this pass shares no pool with the search's others
+    pool: tuple[int, int] | None  # its number within the search, and its longest shortlist
 
 
 class Shard:
@@ -52,7 +52,7 @@ class Shard:
         self._device = device
         self._share: ray.ObjectRef[Share] | None = None
         self._source: tuple[Path, Path, str] | None = None
-        self._pools: OrderedDict[bytes, _core.Pool] = OrderedDict()
+        self._pools: OrderedDict[tuple[bytes, int], _core.Pool] = OrderedDict()
 
     def load(self, wanted: list["ray.ObjectRef[Share]"]) -> None:
         if wanted[0] == self._share:
@@ -72,8 +72,8 @@ class Shard:
     def scan(self, share: list["ray.ObjectRef[Share]"], search: bytes, asked: Pass) -> Found:
         self.load(share)
         pool = None
-        if asked.pooled_shortlist:
-            pool = self._pools.setdefault(search, _core.Pool(asked.pooled_shortlist))
+        if asked.pool:
+            pool = self._pools.setdefault((search, asked.pool[0]), _core.Pool(asked.pool[1]))
             if len(self._pools) > _POOLS_KEPT:
                 self._pools.popitem(last=False)
         return _core.best_rows(

@@ -1,6 +1,8 @@
 """Whether the GPU may be used: only once it has matched the CPU on a sample."""
 
 import logging
+import os
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
@@ -14,6 +16,7 @@ SMALLEST_GPU_GALLERY = 1 << 26
 
 T = TypeVar("T")
 _log = logging.getLogger("sketchtex")
+_forked = threading.Event()
 
 
 def check_device(device: str) -> None:
@@ -27,6 +30,8 @@ def has_gpu() -> bool:
         _core.cuda_device()
     except SketchtexError:
         return False
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_forked.set)
     return True
 
 
@@ -40,6 +45,8 @@ def _fault_of_kernels() -> str | None:
 
 
 def require_kernels() -> None:
+    if has_gpu() and _forked.is_set():
+        raise SketchtexError("CUDA does not survive a fork; start workers by spawning them.")
     if fault := _fault_of_kernels():
         raise SketchtexError(fault)
 

@@ -55,6 +55,7 @@ class GpuEncoder:
         self._head = folder / HEAD if (folder / HEAD).exists() else None
         self._graphs: dict[int, tuple[BoundGraph, BoundGraph | None]] = {}
         self._lock = threading.Lock()
+        self._sizes: tuple[int, ...] = BATCH_SIZES
 
         full = bind(folder / TRUNK, manifest.weights)
         self._sample, self._sample_flags = _sample(manifest.preparation.size), [True, False]
@@ -75,11 +76,24 @@ class GpuEncoder:
             self._graphs_for(BATCH_SIZES[0])
         self.precision = "float32" if self._trunk == full else "float16"
 
+    def batch_for(self, images: int) -> int:
+        """A size that does not fit, or does not match the CPU, gives way to a smaller one."""
+        while True:
+            sizes = self._sizes
+            batch = next((size for size in sizes if size >= images), sizes[-1])
+            try:
+                self._graphs_for(batch)
+            except SketchtexError:
+                self._sizes = tuple(size for size in sizes if size != batch)
+                images = min(images, batch // 4)
+            else:
+                return batch
+
     def feature_maps(
         self, pixels: Sequence[Pixels], is_sketch: Sequence[bool]
     ) -> list[DeviceArray]:
-        """For at most BATCH_SIZES[-1] images."""
-        batch = next(size for size in BATCH_SIZES if size >= len(pixels))
+        """For at most as many images as `batch_for` has allowed."""
+        batch = next(size for size in self._sizes if size >= len(pixels) and size in self._graphs)
         maps = _run(self._graphs_for(batch), batch, np.asarray(pixels), is_sketch)
         return [layer[: len(pixels)] for layer in maps]
 

@@ -44,10 +44,10 @@ def start_afresh(
     if (folder := folder or (directory.folder_of(index, former) if former else None)) and had_index:
         listing_to_index(folder, is_indexed=True)
     former_name, former_source = _former_model(index, former)
-    model = Model(name or former_source, device)
     directory.take_bundle(name or former_source)
+    model = Model(name or former_source, device)
     model.trunk.runnable_graph()  # A failed download must not cost the old index.
-    scales = scales or (former.scales if former else 1)
+    scales = scales or (former.scales if former else salvage.scales(index) if had_index else 1)
     settings = Settings("", "", name or former_name, fingerprint(model.folder), scales)
     if folder:
         settings = directory.placed(settings, index, folder)

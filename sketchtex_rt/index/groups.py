@@ -69,7 +69,8 @@ def regroup(sql: sqlite3.Connection, touched: Iterable[tuple[bytes, int | None]]
             seen |= further
             waiting |= further
     groups = groups_of(
-        {row.id: row.sha256 for row in rows.values()},
+        # An added item stands alone: two products may share a photo.
+        {row.id: row.sha256 for row in rows.values() if row.name},
         {row.id: parse(os.fsdecode(row.name), row.side) for row in rows.values() if row.name},
     )
     numbers = {item_id: ids[0] for ids in groups for item_id in ids}

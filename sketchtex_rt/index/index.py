@@ -24,7 +24,7 @@ from sketchtex_rt.index.retrieval import Retrieval
 from sketchtex_rt.index.update import Update, Updater, listing_to_index
 from sketchtex_rt.index.writer import Writer
 from sketchtex_rt.progress import Report
-from sketchtex_rt.query import Kind, Query
+from sketchtex_rt.query import Kind, Prepared, Query
 from sketchtex_rt.searching import Searcher, SearchOptions
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ class Index:
         cluster: "Cluster | None" = None,
     ) -> Self:
         """Opens an index, or a folder that has one. If `model` is given, it must be the index's."""
+        directory.take_bundle(directory.model_name(model))
         index = cls(place, device, cluster)
         directory.require_match(index.directory, index.settings, directory.model_name(model), None)
         return index
@@ -263,6 +264,10 @@ class Index:
             for first in range(0, len(queries), _QUERIES_AT_ONCE)
             for hits in self._retrieval.search(queries[first : first + _QUERIES_AT_ONCE], options)
         ]
+
+    def prepare(self, query: Query, options: SearchOptions) -> Prepared:
+        """Decodes and checks a query now, for a later search with the same options."""
+        return self._retrieval.prepare(query, options)
 
     @property
     def searcher(self) -> Searcher:

@@ -16,7 +16,7 @@ from sketchtex_rt.index.directory import folder_of
 from sketchtex_rt.index.errors import ShardError, damaged, replaced
 from sketchtex_rt.index.segments import SegmentStore
 from sketchtex_rt.model.model import Model
-from sketchtex_rt.query import Query
+from sketchtex_rt.query import Prepared, Query
 from sketchtex_rt.searching import Searcher, SearchOptions
 
 if TYPE_CHECKING:
@@ -85,7 +85,11 @@ class Retrieval:
                     files,
                     bool(catalogue.value("SELECT 1 FROM items WHERE group_id IS NOT NULL")),
                     Searcher(
-                        self._model, gallery, find_content, spread.scanner if spread else None
+                        self._model,
+                        gallery,
+                        find_content,
+                        spread.scanner if spread else None,
+                        catalogue.absolute,
                     ),
                     spread,
                 )
@@ -112,6 +116,18 @@ class Retrieval:
             raise _OvertakenError
         return found[0] if found else None
 
+    def prepare(self, query: Query, options: SearchOptions) -> Prepared:
+        while True:
+            state = self.state()
+            try:
+                return Prepared(state.searcher.prepare([query], options)[0])
+            except _OvertakenError:
+                self._require_newer(state)
+
+    def _require_newer(self, state: State) -> None:
+        if self.state().version == state.version:
+            raise damaged(self._catalogue.index, _DISAGREE) from None
+
     def search(self, queries: Sequence[Query], options: SearchOptions) -> list[Hits]:
         encoded = None
         while True:
@@ -123,8 +139,7 @@ class Retrieval:
                 found = state.searcher.find(encoded, options, among, groups=groups)
                 items = self._items(state, {hit.id for hits in found for hit in hits})
             except _OvertakenError:
-                if self.state().version == state.version:
-                    raise damaged(self._catalogue.index, _DISAGREE) from None
+                self._require_newer(state)
                 continue
             except ShardError as error:
                 self._require_overtaken(state, error)

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.image.regions import MAX_SCALES
 from sketchtex_rt.index.adding import add
 from sketchtex_rt.index.database import CATALOGUE
 from sketchtex_rt.index.errors import StorageError
@@ -18,6 +19,15 @@ _ADDED = """
     FROM items JOIN pictures USING (id) ORDER BY id"""
 
 _log = logging.getLogger("sketchtex")
+
+
+def scales(index: Path) -> int:
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(index / CATALOGUE)) as old:
+        stated = old.execute("SELECT json_extract(settings, '$.scales') FROM state").fetchone()
+        if stated and stated[0] in range(1, MAX_SCALES + 1):
+            return int(stated[0])
+    _log.warning("The old catalogue's --scales cannot be read, so it is taken to be 1.")
+    return 1
 
 
 def set_aside(index: Path) -> Path | None:

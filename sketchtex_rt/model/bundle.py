@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.files import replacing
+from sketchtex_rt.files import sha256_of
 from sketchtex_rt.model.manifest import CARD, TRUNK, TRUNK_INT8, Manifest, model_files
-from sketchtex_rt.model.weights import BUNDLED, bind, bound_path
+from sketchtex_rt.model.weights import BUNDLED, bind, bound_path, writing_to_cache
+
+_SEAL = ".sha256"
 
 
 def _trunks(folder: Path) -> list[Path]:
@@ -28,6 +30,8 @@ def write_bundle(model: Path, target: Path) -> None:
         for name, source in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, draft / name)
+        for bound in _trunks(draft / BUNDLED):
+            bound.with_suffix(_SEAL).write_text(f"{sha256_of(bound)}\n")
         draft.replace(target.resolve())
 
 
@@ -37,6 +41,13 @@ def take_weights(model: Path) -> None:
         return
     for graph in _trunks(model):
         if not (cached := bound_path(graph, weights)).is_file():
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(cached) as draft:
-                shutil.copyfile(bind(graph, weights), draft)
+            bound = model / BUNDLED / graph.name
+            seal = bound.with_suffix(_SEAL)
+            if not (
+                bound.is_file()
+                and seal.is_file()
+                and seal.read_bytes().strip() == sha256_of(bound).encode()
+            ):
+                raise SketchtexError(f"{bound} is missing or altered; copy the bundle again.")
+            with writing_to_cache(cached) as draft:
+                shutil.copyfile(bound, draft)

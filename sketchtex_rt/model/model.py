@@ -12,7 +12,7 @@ from sketchtex_rt.gpu import coder
 from sketchtex_rt.gpu.arrays import DeviceArray, on_host
 from sketchtex_rt.gpu.availability import check_device, on_cuda
 from sketchtex_rt.gpu.batcher import Batcher
-from sketchtex_rt.gpu.encoder import BATCH_SIZES, GpuEncoder
+from sketchtex_rt.gpu.encoder import GpuEncoder
 from sketchtex_rt.model.locate import DEFAULT_MODEL, locate
 from sketchtex_rt.model.manifest import HEAD, SIMNET, Manifest
 from sketchtex_rt.model.sessions import open_session
@@ -87,8 +87,9 @@ class Model:
         """The same vectors, left on the GPU where the encoder runs."""
         gpu = self.gpu()
         assert gpu is not None
-        for first in range(0, len(views), BATCH_SIZES[-1]):
-            batch = views[first : first + BATCH_SIZES[-1]]
+        while views:
+            size = gpu.batch_for(len(views))
+            batch, views = views[:size], views[size:]
             colours = np.array([_core.colour_signature(view.pixels) for view in batch])
             yield coder.unit_vectors(self.layout, [*self._maps_on(gpu, batch), colours])
 

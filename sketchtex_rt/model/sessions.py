@@ -74,7 +74,6 @@ def _cuda_provider(options: onnxruntime.SessionOptions, stream: int) -> object:
         "user_compute_stream": str(stream),
         "cudnn_conv_algo_search": "HEURISTIC",
         "use_tf32": "0",  # Scores then equal the CPU's; speed comes from float16.
-        "arena_extend_strategy": "kSameAsRequested",  # The gallery needs the rest.
     }
 
 

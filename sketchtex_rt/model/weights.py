@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sketchtex_rt._core import SketchtexError
@@ -44,6 +46,19 @@ def bound_path(graph: Path, weights: Weights) -> Path:
     return cache_folder() / "bound" / f"{sha256_of(graph)[:24]}-{weights.sha256[:24]}.onnx"
 
 
+@contextmanager
+def writing_to_cache(target: Path) -> Iterator[Path]:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(target) as draft:
+            yield draft
+    except OSError as error:
+        raise SketchtexError(
+            f"Cannot write to {target.parent}: {error.strerror}; set SKETCHTEX_CACHE to "
+            "another folder."
+        ) from error
+
+
 def bind(graph: Path, weights: Weights | None) -> Path:
     """A graph that can be loaded by itself."""
     if weights is None:
@@ -54,14 +69,7 @@ def bind(graph: Path, weights: Weights | None) -> Path:
     if not target.is_file():
         source = fetch(weights)
         _log.info("Preparing %s for its first use.", weights.repository)
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(target) as draft:
-                draft.touch()
-                fold_weights(graph, source, weights.file, draft)
-        except OSError as error:
-            raise SketchtexError(
-                f"Cannot write to {target.parent}: {error.strerror}; set SKETCHTEX_CACHE to "
-                "another folder."
-            ) from error
+        with writing_to_cache(target) as draft:
+            draft.touch()
+            fold_weights(graph, source, weights.file, draft)
     return target

@@ -32,6 +32,8 @@ class Hit(Image):
 class Result(Answer):
     query: str | None
     """The uploaded file's name."""
+    kind: str
+    """`sketch` or `photo`: what the query was taken for."""
     hits: list[Hit]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sketchtex_rt.hits import Hit
+from sketchtex_rt.hits import Hits
 from sketchtex_rt.index.errors import ShardError
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.query import Prepared
@@ -19,7 +19,7 @@ class Job:
     index: Index
     queries: Sequence[Prepared]
     options: dict[str, Any]  # k and the other keywords of `search_batch`
-    outcome: Future[Sequence[Sequence[Hit]]] = field(default_factory=Future)
+    outcome: Future[Sequence[Hits]] = field(default_factory=Future)
 
     @cached_property
     def kind(self) -> object:

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from anyio import to_thread
@@ -141,12 +142,15 @@ class Library:
         """How many images lie under each subfolder."""
         version, known = index.version, self._folders
         if known is None or known[0] != version:
-            parents = Counter(
-                item.path.parent for item in self.listing(index, None).items if item.path
-            )
-            known = (version, Counter())
-            for parent, count in parents.items():
+            groups: dict[Path, set[int]] = defaultdict(set)
+            for item in index.items():
+                if item.path:
+                    groups[item.path.parent].add(item.group)
+            under: dict[str, set[int]] = defaultdict(set)
+            for parent, own in groups.items():
                 inner = parent.relative_to(index.folder or "")
-                known[1].update({above.as_posix(): count for above in (inner, *inner.parents)[:-1]})
+                for above in (inner, *inner.parents)[:-1]:
+                    under[above.as_posix()] |= own
+            known = (version, Counter({name: len(own) for name, own in under.items()}))
             self._folders = known
         return known[1]

@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request
 
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.explanation import cosine_maps, query_angles
-from sketchtex_rt.hits import Hit, Item
+from sketchtex_rt.hits import Hit, Hits, Item
 from sketchtex_rt.index.errors import StorageError
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.query import ANGLES, Kind, Like, Prepared, Source, Strokes
@@ -56,20 +56,20 @@ def _uploads(queries: Sequence[Sequence[Part]]) -> list[Upload]:
 
 async def _search(
     service: State, queries: Sequence[Sequence[Part]], asked: Options, offset: int = 0
-) -> list[list[dict[str, Any]]]:
+) -> list[dict[str, Any]]:
     keywords: dict[str, Any] = asked.model_dump(include=_KEYWORDS) | {"k": offset + asked.k}
     options = SearchOptions(**keywords)
 
     def prepare(index: Index, number: int) -> Prepared:
         try:
             likes = [_like(index, part, asked.kind) for part in queries[number]]
-            return Prepared(index.searcher.prepare([likes], options)[0])
+            return index.prepare(likes, options)
         except SketchtexError as error:
             if len(queries) == 1 or isinstance(error, StorageError):
                 raise
             raise SketchtexError(f"Query {number + 1}: {error}") from error
 
-    async def search_in(index: Index) -> Sequence[Sequence[Hit]]:
+    async def search_in(index: Index) -> Sequence[Hits]:
         def submit() -> Job:
             job = Job(index, [prepare(index, number) for number in range(len(queries))], keywords)
             service.batcher.submit(job)
@@ -80,7 +80,9 @@ async def _search(
 
     await service.library.wait_for_first_images()
     results = await service.library.attempt(search_in)
-    return [[hit.as_json() for hit in hits[offset:]] for hits in results]
+    return [
+        {"kind": hits.kind, "hits": [hit.as_json() for hit in hits[offset:]]} for hits in results
+    ]
 
 
 @router.post("/v1/search", response_model=answers.Result, openapi_extra=taking(Search, SearchForm))
@@ -89,8 +91,8 @@ async def search(request: Request, service: Service) -> Json:
     asked = await read(request, Search, SearchForm)
     name = asked.query.name if isinstance(asked, SearchForm) else None
     parts = [part_of(asked.query)] if isinstance(asked, SearchForm) else asked.query
-    [hits] = await _search(service, [parts], asked, asked.offset)
-    return Json({"query": name, "hits": hits})
+    [result] = await _search(service, [parts], asked, asked.offset)
+    return Json({"query": name, **result})
 
 
 @router.post(
@@ -106,7 +108,7 @@ async def search_batch(request: Request, service: Service) -> Json:
     with service.queue.holding(len(queries) - 1, request.scope["places"]):
         results = await _search(service, queries, asked)
     pairs = zip(names, results, strict=True)
-    return Json({"results": [{"query": name, "hits": hits} for name, hits in pairs]})
+    return Json({"results": [{"query": name, **result} for name, result in pairs]})
 
 
 @router.post("/v1/explain", response_model=answers.Explanation, openapi_extra=taking(Explain))

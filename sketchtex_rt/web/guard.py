@@ -35,6 +35,14 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def _is_remote(client: str) -> bool:
+    try:
+        address = ipaddress.ip_address(client)
+    except ValueError:
+        return False  # a Unix socket
+    return not (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
 def check_token(token: str) -> None:
     if not re.fullmatch(r"[\w.~+/=-]{8,}", token, re.ASCII):
         raise SketchtexError("A token needs 8 or more letters, digits or signs out of -_.~+/=.")
@@ -87,6 +95,9 @@ class Guard:
         # A site can point its own name at 127.0.0.1, but it cannot learn a token that way.
         if self.token is None and not _names_loopback(headers.get("host", "")):
             return refusal(403, "The Host must be localhost; other names need a token.")
+        # Another server may run this app on any address, and a program can send any Host.
+        if self.token is None and request.client and _is_remote(request.client.host):
+            return refusal(403, "Requests from other machines need a token.")
         if _from_another_site(request.scope["method"], headers):
             return refusal(403, "Requests whose Origin is another site are refused.")
         if self.token and (answer := self._ask_for_token(request, self.token)):

@@ -16,7 +16,9 @@ namespace sketchtex::cuda {
 using Memory = std::shared_ptr<void>;
 
 Memory allocate(std::size_t bytes);
+// Pinned memory is read after this returns; any other may be reused at once.
 void upload(void* to, const void* host, std::size_t bytes);
+bool is_pinned(const void* host);
 void download(void* host, const void* from, std::size_t bytes);
 void copy(void* to, const void* from, std::size_t bytes);
 

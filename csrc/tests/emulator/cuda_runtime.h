@@ -120,6 +120,10 @@ struct cudaMemPoolProps {
     int type;
   } location;
 };
+enum cudaMemoryType { cudaMemoryTypeUnregistered };
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+};
 struct cudaLaunchConfig_t {
   dim3 gridDim = dim3(), blockDim = dim3();
   cudaStream_t stream;
@@ -161,8 +165,9 @@ inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
 
 // All work is done at once, so there is nothing to order or to wait for.
 inline constexpr auto kNothingToDo = [](auto...) { return cudaSuccess; };
-inline constexpr auto cudaSetDevice = kNothingToDo, cudaGetLastError = kNothingToDo,
-                      cudaMemPoolCreate = kNothingToDo, cudaMemPoolSetAttribute = kNothingToDo,
+inline constexpr auto cudaSetDevice = kNothingToDo, cudaPointerGetAttributes = kNothingToDo,
+                      cudaGetLastError = kNothingToDo, cudaMemPoolCreate = kNothingToDo,
+                      cudaMemPoolSetAttribute = kNothingToDo,
                       cudaEventCreateWithFlags = kNothingToDo, cudaEventRecord = kNothingToDo,
                       cudaEventSynchronize = kNothingToDo, cudaEventDestroy = kNothingToDo,
                       cudaStreamWaitEvent = kNothingToDo, cudaStreamSynchronize = kNothingToDo,

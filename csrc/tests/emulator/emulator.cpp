@@ -92,16 +92,17 @@ void run_warp(unsigned first, bool backwards) {
   }
 }
 
+[[gnu::noinline]] void start(Thread& thread) {
+  thread.state = State::kReady;
+  getcontext(&thread.context);
+  thread.context.uc_stack = {thread.stack.data(), 0, kStackBytes};
+  thread.context.uc_link = &machine.scheduler;
+  makecontext(&thread.context, run_thread, 0);
+  thread.context.uc_stack = {};  // Or AddressSanitizer clears its shadow at every switch.
+}
+
 void run_block(unsigned threads) {
-  for (unsigned t = 0; t < threads; ++t) {
-    Thread& thread = machine.threads[t];
-    thread.state = State::kReady;
-    getcontext(&thread.context);
-    thread.context.uc_stack = {thread.stack.data(), 0, kStackBytes};
-    thread.context.uc_link = &machine.scheduler;
-    makecontext(&thread.context, run_thread, 0);
-    thread.context.uc_stack = {};  // Or AddressSanitizer clears its shadow at every switch.
-  }
+  for (unsigned t = 0; t < threads; ++t) start(machine.threads[t]);
   // The order changes from turn to turn, so that a missing barrier tends to show.
   static unsigned turn = 0;
   for (;;) {

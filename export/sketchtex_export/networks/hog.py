@@ -41,7 +41,8 @@ class Hog(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         ink = functional.avg_pool2d(1 - pixels[:, None, :, :, 0].float() / 255, 2)
-        x, y = functional.conv2d(ink, self.kernels, padding=1).split(1, dim=1)
+        slopes = functional.conv2d(ink, self.kernels, padding=1)
+        x, y = slopes[:, :1], slopes[:, 1:]  # `split` would export as a node that CUDA lacks.
         energy = x * x + y * y + 1e-8
         cosines, sines = self.doubled_angles
         shares = ((x * x - y * y) / energy * cosines + 2 * x * y / energy * sines).relu()
@@ -75,4 +76,4 @@ class BetterWay(nn.Module):
     """In SimNet's place: [pairs, 2] cosines in, and the larger out."""
 
     def forward(self, cosines: Tensor) -> Tensor:
-        return cosines.amax(dim=1)
+        return torch.maximum(cosines[:, 0], cosines[:, 1])
