@@ -18,12 +18,13 @@ if(SKETCHTEX_EMULATOR)
   add_test(NAME emulated_cuda COMMAND emulated_cuda_test)
 endif()
 
+set(environment SKETCHTEX_THREADS=3 TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.txt
+  LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.txt)
 function(add_library_test name library)
   add_test_program(${name}_test ${name}_test.cpp ${library})
   add_test(NAME ${name} COMMAND ${name}_test ${PROJECT_SOURCE_DIR}/tests/stored)
   # The library never prints, so only a failed check does.
-  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "."
-    ENVIRONMENT "SKETCHTEX_THREADS=3;TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.txt")
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "." ENVIRONMENT "${environment}")
 endfunction()
 
 if(TARGET sketchtex_core)
