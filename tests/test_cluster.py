@@ -172,10 +172,12 @@ def test_each_node_scans_a_part(built, cluster, nodes):
 
 def test_more_like_this_and_the_default_search_reach_every_shard(built):
     for seed in (7, 2500, 3001):
-        best = built.spread.search(pixels(seed), 3)[0]
-        assert best.name == f"{seed}.png"
-        like = [best, Like(pixels(8), -0.2)]
-        assert built.spread.search(like, exact=True) == built.alone.search(like, exact=True)
+        found = []
+        for index in (built.spread, built.alone):
+            best = index.search(pixels(seed), 3)[0]
+            assert best.name == f"{seed}.png"
+            found.append(index.search([best, Like(pixels(8), -0.2)], exact=True))
+        assert found[0] == found[1]
 
 
 def test_a_shard_that_is_killed_during_searches_comes_back_with_the_same_hits(built, cluster):

@@ -116,16 +116,16 @@ class Library(RuleBasedStateMachine):
     @rule(seed=SEEDS, k=st.integers(1, 9), tags=TAGS, grouped=st.booleans())
     def search(self, seed, k, tags, grouped):
         held = {key: own for key, (own, has, _) in self.added.items() if tags <= has}
-        held |= {} if tags else {self.folder / name: own for name, own in self.indexed.items()}
-        seeds = set(held.values()) if grouped else held.values()
+        files = {} if tags else {self.folder / name: own for name, own in self.indexed.items()}
+        seeds = [*held.values(), *(set(files.values()) if grouped else files.values())]
+        held |= files
         expected = sorted((similarity(seed, own) for own in seeds), reverse=True)[:k]
         hits = self.index.search(pixels(seed), k, kind="photo", tags=sorted(tags), grouped=grouped)
         np.testing.assert_allclose([hit.score for hit in hits], expected, atol=5e-3)
-        everything = [*self.indexed.values(), *(own for own, *_ in self.added.values())]
         for hit in hits:
             own = held.pop(hit.key or hit.path)
             assert abs(hit.score - similarity(seed, own)) < 5e-3
-            assert hit.group_size == everything.count(own)
+            assert hit.group_size == (1 if hit.key else list(files.values()).count(own))
             assert set(hit.tags) == (self.added[hit.key][1] if hit.key else set())
 
 
