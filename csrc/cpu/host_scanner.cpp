@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t kPairsAtOnce = std::size_t{1} << 17;
 // A smaller gallery is scanned in full, in about a millisecond.
 constexpr std::size_t kFewestPooledRows = std::size_t{1} << 17;
-// A pool of this size holds over 99% of the true hits; `python -m bench million` measures that.
-constexpr std::size_t kSmallestPool = 2000, kRowsPerPooled = 500, kPooledPerListed = 4;
+// `python -m bench million` measures the recall that these give.
+constexpr std::size_t kSmallestPool = 3000, kRowsPerPooled = 333, kPooledPerListed = 4;
 constexpr std::size_t kRowsPerTask = 512;
 
 // Turns exact dot products into scores, and keeps each query's best rows with their cosines.

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kStripe = Layout::kAlignment;
 constexpr std::size_t kSampleRows = 8192, kAdjacentRows = 4;
 // Stripes are added until no more than this share of the scores' variance is left unexplained.
-constexpr float kUnexplained = 0.09f;
+constexpr float kUnexplained = 0.05f;
 constexpr int kSweeps = 4;
 
 // Writes 8-bit codes of the values, and returns what they must be multiplied by.

@@ -1,6 +1,7 @@
 """`sketchtex search` and `sketchtex evaluate`."""
 
 import json
+import os
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -44,6 +45,18 @@ def _example(text: str, sign: float) -> "Like":
     if not re.fullmatch(r"\d+\.?\d*|\.\d+", weight):
         raise SketchtexError(f"{text} is no file, and '{weight}' is no weight such as 0.5.")
     return Like(name, sign * float(weight))
+
+
+def _namesakes(index: "Index", file: Path) -> list[Path]:
+    """The indexed files that may be this one: those of its size, or of its name."""
+    name = os.fsencode(file.name)
+    with index.catalogue.reading():
+        ids = index.catalogue.ids(
+            "size = ? OR substr(name, ?) = ?", file.stat().st_size, -len(name), name
+        )
+        return [
+            item.path for item in index.catalogue.items(ids, index.folder).values() if item.path
+        ]
 
 
 def show_hits(hits: list[Hit]) -> None:
@@ -142,7 +155,7 @@ def search(
 
     index = open_or_build(library_at(place), model, device)
     for picture in filter(Path.exists, pictures):
-        check_picture_path(picture, index.paths().values())
+        check_picture_path(picture, _namesakes(index, picture))
     combined = [[Like(query, kind=taken_as), *examples] for query in queries]
     results = index.search_batch(
         combined,
