@@ -25,8 +25,7 @@ class GeneratedCodes:
     @classmethod
     def like(cls, model: str) -> "GeneratedCodes":
         manifest = Manifest.read(SHIPPED / model)
-        shapes = [(layer.channels, layer.positions) for layer in manifest.layers]
-        return cls(manifest, _core.Layout([*shapes, (_core.COLOUR_BINS, 1)], manifest.sparse))
+        return cls(manifest, manifest.layout())
 
     @property
     def own_values(self) -> int:

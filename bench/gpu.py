@@ -6,7 +6,6 @@ only the CPU's rows are given, on the smaller galleries.
 """
 
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ import torch
 
 from bench.generated import GeneratedCodes
 from bench.gpu_plot import plot
-from bench.timing import against
+from bench.timing import against, p50_and_p99
 from bench.workspace import Row, Workspace
 from sketchtex_export import reference
 from sketchtex_export.seeded import seeded_model
@@ -34,19 +33,8 @@ K = 20
 BATCHES = (1, 8, 64)
 GALLERIES = {"default": (10_000, 100_000, 1_000_000, 10_000_000), "alexnet": (640, 5_640)}
 MAPS = 256
-_SECONDS = 1.0
 _PEER = "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def _times(call: Callable[[], object]) -> tuple[float, float]:
-    """The median and the 99th percentile, in milliseconds, of calls that end on the host."""
-    call(), call()
-    taken: list[float] = []
-    until = time.perf_counter() + _SECONDS
-    while (start := time.perf_counter()) < until or len(taken) < 5:
-        call()
-        taken.append(1000 * (time.perf_counter() - start))
-    return float(np.median(taken)), float(np.percentile(taken, 99))
+_times = partial(p50_and_p99, seconds=1.0)
 
 
 def _latency(

@@ -1,11 +1,9 @@
 """Each command as a new process, and its call in a warm one, on small and awkward inputs."""
 
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,6 +14,7 @@ from PIL import Image, ImageFilter
 
 import sketchtex_rt as api
 from bench.large_index import FOLDER_SIZE, large_index, real_indexes
+from bench.timing import p50_and_p99
 from bench.workspace import Row, Workspace
 from sketchtex_rt import Index
 from sketchtex_rt.index.folder import image_files
@@ -25,13 +24,7 @@ _SECONDS = 1.5
 
 
 def _median_ms(call: Callable[[], object]) -> float:
-    call()
-    taken: list[float] = []
-    while len(taken) < 3 or sum(taken) < _SECONDS:
-        started = time.perf_counter()
-        call()
-        taken.append(time.perf_counter() - started)
-    return 1000 * statistics.median(taken)
+    return p50_and_p99(call, _SECONDS)[0]
 
 
 def _row(case: str, arguments: list[object], call: Callable[[], object] | None = None) -> Row:

@@ -36,3 +36,14 @@ def against(case: str, ours_ms: float, peers: Mapping[str, float]) -> Iterator[R
             "peer_ms": peer_ms,
             "ratio": peer_ms / ours_ms,
         }
+
+
+def p50_and_p99(call: Callable[[], object], seconds: float) -> tuple[float, float]:
+    """In milliseconds, of one call by itself, once it is warm."""
+    call(), call()
+    taken: list[float] = []
+    until = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < until or len(taken) < 5:
+        call()
+        taken.append(1000 * (time.perf_counter() - start))
+    return statistics.median(taken), statistics.quantiles(taken, n=100, method="inclusive")[-1]

@@ -66,7 +66,6 @@ def stored_vectors(gallery: Gallery, rows: Sequence[int]) -> Floats: ...
 
 class Hit:
     id: int
-    alternative: int
     score: float
     shown_score: float
     degrees: float

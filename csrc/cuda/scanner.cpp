@@ -79,7 +79,7 @@ class LoadedSlab {
 // The queries, uploaded unless they are there already.
 class DeviceQueries {
  public:
-  DeviceQueries(const Layout& layout, const Codes& queries) : layout_(layout), codes_(queries) {
+  DeviceQueries(const Layout& layout, const Codes& queries) : codes_(queries) {
     if (!queries.on_device) {
       values_ = Buffer<std::int8_t>::of({queries.values, queries.count * layout.dimension()});
       scales_ = Buffer<float>::of({queries.scales, queries.count * layout.layers()});
@@ -89,13 +89,9 @@ class DeviceQueries {
       throw Error("Codes on the GPU must be aligned to 16 bytes.");
   }
 
-  Codes part(std::size_t first, std::size_t most) const {
-    return {std::min(most, codes_.count - first), codes_.values + first * layout_.dimension(),
-            codes_.scales + first * layout_.layers(), true};
-  }
+  const Codes& codes() const { return codes_; }
 
  private:
-  const Layout& layout_;
   Codes codes_;
   Buffer<std::int8_t> values_;
   Buffer<float> scales_;
@@ -130,8 +126,7 @@ class CudaScanner final : public Scanner {
       if (search.shortlist == 0) {
         const std::size_t step = divide_up(kPairsAtOnce, queries.count);
         for (std::size_t slot = 0; slot < slab.slots(); slot += step) {
-          take(all.part(0, queries.count), 0,
-               list_slots(slab, slot, std::min(step, slab.slots() - slot)));
+          take(all.codes(), 0, list_slots(slab, slot, std::min(step, slab.slots() - slot)));
         }
         return;
       }
@@ -139,7 +134,7 @@ class CudaScanner final : public Scanner {
           std::min(divide_up(kPairsAtOnce, search.shortlist),
                    divide_up(kEntriesAtOnce, shortlist_room(slab, layout_, search.shortlist)));
       for (std::size_t first = 0; first < queries.count; first += step) {
-        const Codes some = all.part(first, step);
+        const Codes some = all.codes().part(layout_, first, step);
         take(some, first, shortlist(slab, layout_, some, weights, search.shortlist));
       }
     });
@@ -155,8 +150,7 @@ class CudaScanner final : public Scanner {
       const Buffer<std::uint32_t> wanted = loaded.mask(inside);
       const Slab slab = loaded.wanting(wanted);
       const std::vector<std::int64_t> dots =
-          code_dots(slab, layout_, all.part(0, queries.count), list_slots(slab, 0, slab.slots()))
-              .to_host();
+          code_dots(slab, layout_, all.codes(), list_slots(slab, 0, slab.slots())).to_host();
       for (std::size_t slot = 0; slot < slab.slots(); ++slot) {
         const std::size_t row = loaded.row(slot);
         if (slot % kBlockRows >= loaded.blocks()[slot / kBlockRows].rows || !inside(row)) continue;

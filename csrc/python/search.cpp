@@ -101,7 +101,6 @@ void bind_search(py::module_& module) {
       .def_readonly("expansion_rounds", &SearchPlan::expansion_rounds);
   py::class_<Hit>(module, "Hit")
       .def_readonly("id", &Hit::id)
-      .def_readonly("alternative", &Hit::alternative)
       .def_property_readonly("shown_score", &Hit::shown_score)
       .def_property_readonly("degrees", &Hit::degrees)
       .def_readonly("score", &Hit::score)

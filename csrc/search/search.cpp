@@ -69,10 +69,8 @@ std::vector<std::vector<Hit>> rank_groups(const Scanner& scanner, const Codes& q
     for (std::size_t first = 0, end; first < best.size(); first = end + 1) {
       for (end = first; end < best.size() && is_short[end];) ++end;
       if (end == first) continue;
-      const std::size_t at = first * options.alternatives;
-      const Codes some{(end - first) * options.alternatives,
-                       queries.values + at * layout.dimension(),
-                       queries.scales + at * layout.layers(), queries.on_device};
+      const Codes some =
+          queries.part(layout, first * options.alternatives, (end - first) * options.alternatives);
       std::ranges::move(rank(scanner, some, ranking, wider, wider.k == options.k ? pool : nullptr),
                         &best[first]);
       for (std::size_t q = first; q < end; ++q) is_short[q] = collapse(best[q], wider.k, options);

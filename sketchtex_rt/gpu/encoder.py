@@ -93,7 +93,7 @@ class GpuEncoder:
         self, pixels: Sequence[Pixels], is_sketch: Sequence[bool]
     ) -> list[DeviceArray]:
         """For at most as many images as `batch_for` has allowed."""
-        batch = next(size for size in self._sizes if size >= len(pixels) and size in self._graphs)
+        batch = self.batch_for(len(pixels))
         maps = _run(self._graphs_for(batch), batch, np.asarray(pixels), is_sketch)
         return [layer[: len(pixels)] for layer in maps]
 

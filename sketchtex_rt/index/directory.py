@@ -117,7 +117,6 @@ def require_match(index: Path, settings: Settings, model: str | None, scales: in
     elif scales not in (None, settings.scales):
         problem = f"--scales {settings.scales}, not {scales}"
     else:
-        take_bundle(model)
         return
     options = ("--model", model or settings.model, "--scales", str(scales or settings.scales))
     raise SketchtexError(

@@ -73,9 +73,9 @@ class Index:
         cluster: "Cluster | None" = None,
     ) -> Self:
         """Opens an index, or a folder that has one. If `model` is given, it must be the index's."""
-        directory.take_bundle(directory.model_name(model))
+        directory.take_bundle(name := directory.model_name(model))
         index = cls(place, device, cluster)
-        directory.require_match(index.directory, index.settings, directory.model_name(model), None)
+        directory.require_match(index.directory, index.settings, name, None)
         return index
 
     @classmethod
@@ -110,6 +110,7 @@ class Index:
                 if rebuild or not (index / CATALOGUE).exists():
                     start_afresh(index, root, name, scales, device, progress)
         directory.adopt(index, root, name, scales)
+        directory.take_bundle(name)
         return cls(index, device, cluster)
 
     @classmethod

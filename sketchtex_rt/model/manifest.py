@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sketchtex_rt._core import SketchStyle, SketchtexError
+from sketchtex_rt._core import COLOUR_BINS, Layout, SketchStyle, SketchtexError
 from sketchtex_rt.files import sha256_of
 from sketchtex_rt.photo_sketch.methods import NATIVE_METHODS
 
@@ -91,6 +91,11 @@ class Manifest:
         for weights in (self.scoring.sketch_weights, self.scoring.photo_weights):
             if len(weights) != len(self.layers) or not math.isfinite(sum(weights)):
                 raise ValueError("it needs one finite weight for each layer")
+
+    def layout(self) -> Layout:
+        """Colour rides along as one more layer, which a search reads only when asked to."""
+        shapes = [(layer.channels, layer.positions) for layer in self.layers]
+        return Layout([*shapes, (COLOUR_BINS, 1)], self.sparse)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":

@@ -32,9 +32,7 @@ class Model:
         self.asked_device = device
         self.folder = locate(model)
         self.manifest = Manifest.read(self.folder)
-        shapes = [(layer.channels, layer.positions) for layer in self.manifest.layers]
-        # Colour rides along as one more layer, which a search reads only when asked to.
-        self.layout = _core.Layout([*shapes, (_core.COLOUR_BINS, 1)], self.manifest.sparse)
+        self.layout = self.manifest.layout()
         self.trunk = Trunk(self.folder, self.manifest.weights)
         self._head = open_session(self.folder / HEAD, 1) if (self.folder / HEAD).exists() else None
         self._simnet = open_session(self.folder / SIMNET, 1)

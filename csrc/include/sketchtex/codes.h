@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -16,6 +17,12 @@ struct Codes {
   const std::int8_t* values = nullptr;  // [count, dimension], in -127..127
   const float* scales = nullptr;        // [count, layers]
   bool on_device = false;               // both point into GPU memory
+
+  // At most `most` of them, from `first` on.
+  Codes part(const Layout& layout, std::size_t first, std::size_t most) const {
+    return {std::min(most, count - first), values + first * layout.dimension(),
+            scales + first * layout.layers(), on_device};
+  }
 };
 
 // Writes [images, dimension]: the layers end to end, each position at unit length.
