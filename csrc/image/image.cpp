@@ -38,13 +38,15 @@ struct Taps {
   }
 };
 
-template <int kChannels>
-void resample_row(const float* row, const Taps& taps, std::uint8_t* out) {
+// kCount is the taps' count, if it is known in advance.
+template <int kChannels, int kCount = 0>
+void resample_row(const float* row, const Taps& taps, std::uint8_t* __restrict out) {
   const float* weights = taps.weights.data();
+  const int count = kCount ? kCount : taps.count, start = taps.first[0];
   for (const int first : taps.first) {
-    const float* in = row + (first - taps.first[0]) * kChannels;
+    const float* in = row + (first - start) * kChannels;
     float sums[kChannels] = {};
-    for (int t = 0; t < taps.count; ++t, ++weights) {
+    for (int t = 0; t < count; ++t, ++weights) {
       for (int c = 0; c < kChannels; ++c) sums[c] += *weights * in[t * kChannels + c];
     }
     for (const float sum : sums)
@@ -98,6 +100,9 @@ Image resize(const ImageView& image, const Region& region, int width, int height
   const Taps across(region.left, region.right, image.width, width);
   const Taps down(region.top, region.bottom, image.height, height);
   Image out(width, height, image.channels);
+  const auto resample = image.channels == 3 ? resample_row<3>
+                        : across.count == 4 ? resample_row<1, 4>
+                                            : resample_row<1>;
   // Down the columns first: that pass runs along whole rows, so it vectorises.
   std::vector<float> row(
       static_cast<std::size_t>(across.first.back() + across.count - across.first[0]) *
@@ -110,7 +115,7 @@ Image resize(const ImageView& image, const Region& region, int width, int height
       float* __restrict sums = row.data();
       for (std::size_t i = 0, n = row.size(); i < n; ++i) sums[i] += weight * in[i];
     }
-    (image.channels == 1 ? resample_row<1> : resample_row<3>)(row.data(), across, out.at(0, y));
+    resample(row.data(), across, out.at(0, y));
   }
   return out;
 }

@@ -156,10 +156,7 @@ Ink find_within(const ImageView& image, const Rect& rect, int looks) {
   Image& darkness = page.darkness;
   const float grain = grain_of(darkness.view());
   if (grain > 2) smooth(darkness);
-  Histogram levels;
-  for (std::size_t i = 0; i < darkness.pixels.size(); ++i) {
-    if (darkness.pixels[i] >= kFaintest) levels.add(darkness.pixels[i]);
-  }
+  const Histogram levels(darkness.pixels);
   int faintest = std::min(128, kFaintest + static_cast<int>(2.5f * grain));
   int peak = levels.quantile(0.95, faintest);
   // Ruling is paler than the ink, and reaches margins that the ink does not.

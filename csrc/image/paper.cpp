@@ -1,6 +1,7 @@
 #include "image/paper.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "image/histogram.h"
@@ -17,17 +18,31 @@ Image cell_quantiles(const ImageView& picture, int channel, double share) {
   constexpr int kSamples = 7;
   const int cell = std::max(8, std::max(picture.width, picture.height) / kCellsAlong);
   Image cells(std::max(1, picture.width / cell), std::max(1, picture.height / cell), 1);
-  std::uint8_t samples[kSamples * kSamples];
-  const auto nth = samples + static_cast<int>(share * kSamples * kSamples);
+  const auto spaced = [](int count, int extent) {
+    std::vector<int> places(count);
+    for (int i = 0; i < count; ++i) places[i] = i * extent / count;
+    return places;
+  };
+  const auto xs = spaced(cells.width * kSamples, picture.width),
+             ys = spaced(cells.height * kSamples, picture.height);
+  const auto below = static_cast<int>(share * kSamples * kSamples);
+  std::array<std::uint8_t, 64> samples;
+  samples.fill(255);
   for (int row = 0; row < cells.height; ++row) {
     for (int column = 0; column < cells.width; ++column) {
       for (int s = 0; s < kSamples * kSamples; ++s) {
-        const int x = (column * kSamples + s % kSamples) * picture.width / (cells.width * kSamples);
-        const int y = (row * kSamples + s / kSamples) * picture.height / (cells.height * kSamples);
-        samples[s] = picture.at(x, y)[channel];
+        samples[s] = picture.at(xs[column * kSamples + s % kSamples],
+                                ys[row * kSamples + s / kSamples])[channel];
       }
-      std::nth_element(samples, nth, std::end(samples));
-      *cells.at(column, row) = *nth;
+      // By bisection, since counting vectorises and has no branches to mispredict.
+      std::uint8_t level = 0;
+      for (int bit = 128; bit > 0; bit /= 2) {
+        const auto tried = static_cast<std::uint8_t>(level + bit);
+        std::uint8_t darker = 0;
+        for (const std::uint8_t sample : samples) darker += sample < tried;
+        level = darker <= below ? tried : level;
+      }
+      *cells.at(column, row) = level;
     }
   }
   return cells;
@@ -45,9 +60,7 @@ bool has_light_ink(const ImageView& picture) {
     for (const int x : {0, picture.width - 1}) border.add(picture.at(x, y)[green]);
   }
   if (border.quantile(0.25) > 200) return false;
-  Histogram whole;
-  const Image cells = cell_quantiles(picture, green, 0.5);
-  for (const std::uint8_t level : cells.pixels) whole.add(level);
+  const Histogram whole(cell_quantiles(picture, green, 0.5).pixels);
   // Strokes may run along much of the border, so a page that is dark nearly all over counts too.
   const bool dark_ground =
       border.quantile(0.75) < 100 || (border.quantile(0.25) < 100 && whole.quantile(0.8) < 100);
@@ -113,11 +126,11 @@ Page remove_paper(Image picture) {
   }
   Page page{Image(picture.width, picture.height, 1)};
   std::vector<Image> channel_cells;
-  std::vector<Histogram> channel_levels(picture.channels);
+  std::vector<Histogram> channel_levels;
   int palest = 0, deepest = 255;
   for (int c = 0; c < picture.channels; ++c) {
     channel_cells.push_back(cell_quantiles(picture.view(), c, 0.8));
-    for (const std::uint8_t level : channel_cells[c].pixels) channel_levels[c].add(level);
+    channel_levels.emplace_back(channel_cells[c].pixels);
     palest = std::max(palest, channel_levels[c].quantile(0.6));
     deepest = std::min(deepest, channel_levels[c].quantile(0.6));
   }

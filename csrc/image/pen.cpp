@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "image/marked.h"
+
 namespace sketchtex {
 namespace {
 
@@ -69,13 +71,9 @@ Image redraw(const Image& mask, const SketchStyle& style) {
   const int reach = static_cast<int>(std::ceil(radius)), side = mask.width + 2 * reach;
   Image centre_lines(side, side, 1), cover(side, side, 1);
   std::vector<int> inked;
-  for (int y = 0; y < mask.height; ++y) {
-    for (int x = 0; x < mask.width; ++x) {
-      if (!*mask.view().at(x, y)) continue;
-      inked.push_back((y + reach) * side + x + reach);
-      centre_lines.pixels[inked.back()] = 1;
-    }
-  }
+  for_each_marked(mask.view(), 1,
+                  [&](int x, int y) { inked.push_back((y + reach) * side + x + reach); });
+  for (const int at : inked) centre_lines.pixels[at] = 1;
   // Thinning takes strokes of the usual width down to their centre lines. Past the widest pen it
   // tapers off, so that there is no jump from a stroke to a band.
   const float usual = static_cast<float>(inked.size()) / std::max(1.0f, stroke_length(mask));
@@ -100,16 +98,21 @@ Image redraw(const Image& mask, const SketchStyle& style) {
       covered[at + offset] = std::max(covered[at + offset], share);
   }
 
-  Image page(mask.width / kSupersampling, mask.height / kSupersampling, 3);
-  for (int y = 0; y < page.height; ++y) {
-    for (int x = 0; x < page.width; ++x) {
+  const int size = mask.width / kSupersampling;
+  Image page(size, size, 3);
+  std::array<std::uint8_t, 255 * kSupersampling * kSupersampling + 1> shades;
+  for (int total = 0; total < std::ssize(shades); ++total) {
+    shades[total] = static_cast<std::uint8_t>(style.paper - (style.paper - style.ink) * total /
+                                                                (std::ssize(shades) - 1));
+  }
+  for (int y = 0; y < size; ++y) {
+    const std::uint8_t* in = cover.at(reach, reach + y * kSupersampling);
+    std::uint8_t* out = page.at(0, y);
+    for (int x = 0; x < size; ++x, in += kSupersampling) {
       int total = 0;
-      for (int s = 0; s < kSupersampling * kSupersampling; ++s) {
-        total += *cover.at(reach + x * kSupersampling + s % kSupersampling,
-                           reach + y * kSupersampling + s / kSupersampling);
-      }
-      const int shade = (style.paper - style.ink) * total / (255 * kSupersampling * kSupersampling);
-      std::fill_n(page.at(x, y), 3, static_cast<std::uint8_t>(style.paper - shade));
+      for (int s = 0; s < kSupersampling * kSupersampling; ++s)
+        total += in[s / kSupersampling * side + s % kSupersampling];
+      out = std::fill_n(out, 3, shades[total]);
     }
   }
   return page;

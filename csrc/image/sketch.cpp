@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "image/ink.h"
+#include "image/marked.h"
 #include "image/patches.h"
 #include "image/pen.h"
 #include "sketchtex/error.h"
@@ -58,11 +59,13 @@ struct Shape {
 
   // Marks the points on a mask, scaled about their centre, which goes `shift` from the mask's.
   void stamp(Image& mask, float scale, Point shift) const {
-    const auto extent = static_cast<float>(mask.width);
+    const int side = mask.width;
+    const auto extent = static_cast<float>(side);
+    std::uint8_t* cells = mask.pixels.data();
     for (const Point& p : points) {
       const float x = extent / 2 + shift.x + scale * p.x, y = extent / 2 + shift.y + scale * p.y;
       if (x >= 0 && y >= 0 && x < extent && y < extent)
-        *mask.at(static_cast<int>(x), static_cast<int>(y)) = 1;
+        cells[static_cast<int>(y) * side + static_cast<int>(x)] = 1;
     }
   }
 };
@@ -97,10 +100,10 @@ std::vector<Point> disc(const SketchStyle& style) {
 // Too small to have a shape of its own, and mostly solid.
 bool is_dot(const Ink& ink) {
   const auto [short_side, long_side] = std::minmax(ink.darkness.width, ink.darkness.height);
+  if (long_side > 32 || 2 * long_side > 3 * short_side) return false;
   const auto inked =
       std::ranges::count_if(ink.darkness.pixels, [&](int value) { return value >= ink.threshold; });
-  return long_side <= 32 && 2 * long_side <= 3 * short_side &&
-         10 * inked >= 7 * short_side * long_side;
+  return 10 * inked >= 7 * short_side * long_side;
 }
 
 const std::vector<Point>& require_ink(const std::vector<Point>& ink) {
@@ -128,12 +131,9 @@ Drawing::Drawing(const ImageView& image, const SketchStyle& style) : style_(styl
     darkness = resize(darkness.view(), {0, 0, 1.0 * darkness.width, 1.0 * darkness.height},
                       zoomed(darkness.width), zoomed(darkness.height));
   }
-  for (int y = 0; y < darkness.height; ++y) {
-    const std::uint8_t* row = darkness.at(0, y);
-    for (int x = 0; x < darkness.width; ++x) {
-      if (row[x] >= ink.threshold) ink_.push_back({static_cast<float>(x), static_cast<float>(y)});
-    }
-  }
+  for_each_marked(darkness.view(), ink.threshold, [&](int x, int y) {
+    ink_.push_back({static_cast<float>(x), static_cast<float>(y)});
+  });
 }
 
 Drawing::Drawing(std::span<const Stroke> strokes, const SketchStyle& style) : style_(style) {

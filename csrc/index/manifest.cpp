@@ -67,9 +67,9 @@ Manifest Manifest::read(const std::filesystem::path& folder) {
     throw Error("There is no model in " + folder.string() + "; write one with: sketchtex bundle");
   }
   const Json json(folder / "manifest.json");
-  if (const std::size_t format = json.count("format"); format != kFormatVersion) {
+  if (const std::size_t format = json.count("format"); format < 1 || format > kFormatVersion) {
     throw Error("The model in " + folder.string() + " has format " + std::to_string(format) +
-                ", and this release reads " + std::to_string(kFormatVersion) +
+                ", and this release reads 1 to " + std::to_string(kFormatVersion) +
                 "; upgrade sketchtex.");
   }
   std::vector<LayerShape> shapes;
@@ -91,7 +91,8 @@ Manifest Manifest::read(const std::filesystem::path& folder) {
       json.field("name").text(0),
       Layout(shapes, json.count("sparse") != 0),
       {style, json.number("preparation.tile_below", 0), json.number("preparation.tile_share", 0),
-       method.empty() ? std::nullopt : std::optional(sketch_method(method))},
+       method.empty() ? std::nullopt : std::optional(sketch_method(method)),
+       json.count("preparation.tile_in_head", 0) != 0},
       scoring,
       !json.field("weights").is_null(0)};
 }

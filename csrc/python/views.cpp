@@ -9,14 +9,15 @@ Preparation preparation_of(const py::object& stated) {
   const auto method = stated.attr("pseudo_sketch").cast<std::optional<std::string>>();
   return {stated.attr("style").cast<SketchStyle>(), stated.attr("tile_below").cast<double>(),
           stated.attr("tile_share").cast<double>(),
-          method ? std::optional(sketch_method(*method)) : std::nullopt};
+          method ? std::optional(sketch_method(*method)) : std::nullopt,
+          stated.attr("tile_in_head").cast<bool>()};
 }
 
 py::list to_python(std::vector<View> views) {
   py::list tuples;
   for (View& view : views) {
     tuples.append(py::make_tuple(make_pixels([&] { return std::move(view.pixels); }),
-                                 view.is_sketch, view.share));
+                                 view.is_sketch, view.share, view.tile_share));
   }
   return tuples;
 }

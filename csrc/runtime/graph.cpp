@@ -53,7 +53,7 @@ Graph::Graph(const std::filesystem::path& file, std::size_t threads, Device devi
   }
 }
 
-std::vector<std::vector<float>> Graph::run(std::initializer_list<Input> inputs) const {
+std::vector<std::vector<float>> Graph::run(const std::vector<Input>& inputs) const {
   const auto turn = on_gpu_ ? std::unique_lock(running_) : std::unique_lock<std::mutex>();
   try {
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);

@@ -4,7 +4,6 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <filesystem>
-#include <initializer_list>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -26,7 +25,7 @@ class Graph {
   Graph(const std::filesystem::path& file, std::size_t threads, Device device = Device::kCpu);
 
   // Every output, as floats.
-  std::vector<std::vector<float>> run(std::initializer_list<Input> inputs) const;
+  std::vector<std::vector<float>> run(const std::vector<Input>& inputs) const;
 
  private:
   bool on_gpu_;

@@ -101,9 +101,13 @@ class Searcher::Encoder {
                               ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8}});
     if (head_) {
       const float is_sketch[] = {view.is_sketch ? 1.0f : 0.0f};
-      layers = head_->run(
-          {{"features", std::as_bytes(std::span(layers.at(0))), {1, std::ssize(layers[0])}},
-           {"is_sketch", std::as_bytes(std::span(is_sketch)), {1, 1}}});
+      const float tile_share[] = {static_cast<float>(view.tile_share)};
+      std::vector<Graph::Input> inputs{
+          {"features", std::as_bytes(std::span(layers.at(0))), {1, std::ssize(layers[0])}},
+          {"is_sketch", std::as_bytes(std::span(is_sketch)), {1, 1}}};
+      if (preparation.tile_in_head)
+        inputs.push_back({"tile_share", std::as_bytes(std::span(tile_share)), {1, 1}});
+      layers = head_->run(inputs);
     }
     const auto colour = colour_signature(view.pixels.view());
     layers.emplace_back(colour.begin(), colour.end());

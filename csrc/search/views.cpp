@@ -37,6 +37,7 @@ double tile_share(double complexity, const Preparation& preparation) {
 std::vector<View> sketch_views(const Drawing& drawing, const Preparation& preparation,
                                float degrees) {
   const double share = tile_share(drawing.complexity(), preparation);
+  if (preparation.tile_in_head) return {{drawing.page(degrees), true, 1, share}};
   std::vector<View> views{{drawing.page(degrees), true, 1 - share}};
   if (share != 0) views.push_back({drawing.tiled(degrees), true, share});
   return views;

@@ -107,7 +107,7 @@ def fit_folder(
     data = Dataset.of(collections, model.trunk, manifest, judgements)
 
     def make_head(used: Mask) -> Head:
-        start = Head.from_onnx(model.folder / HEAD, manifest.layers)
+        start = Head.from_onnx(model.folder / HEAD, manifest)
         return trained(start, data, used, _STEPS, seed, device)
 
     logging.getLogger("sketchtex").info("Training on %s.", device)

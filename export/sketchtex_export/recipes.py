@@ -10,7 +10,7 @@ import torch
 from sketchtex_export import trunks
 from sketchtex_export.data import public
 from sketchtex_export.data.examples import Collection, from_files
-from sketchtex_export.data.generated import motif_collections
+from sketchtex_export.data.generated import FRAGMENTS, motif_collections
 from sketchtex_export.data.user import class_photos
 from sketchtex_export.networks import alexnet
 from sketchtex_export.networks.head import Head, head_layers
@@ -58,7 +58,12 @@ class Recipe:
 
     def collections(self, data: Path) -> list[Collection]:
         if self.trunk:
-            return public.open_collections(data, SEED) + public.research_collections(data, SEED)
+            tiling = self.trunk.preparation.tile_in_head
+            return [
+                *public.open_collections(data, SEED),
+                *public.research_collections(data, SEED),
+                *(public.tiling_collections(data, SEED) if tiling else ()),
+            ]
         photos = from_files("textures", False, class_photos(data / "textures/train"))
         classes = {example.label for example in photos.examples}
         sketches = motif_collections(40, SEED)[1]
@@ -66,21 +71,27 @@ class Recipe:
         return [photos, replace(sketches, examples=shown)]
 
     def dataset(self, data: Path, folder: Path) -> Dataset:
-        """`folder` holds the trunk's graphs."""
-        return dataset_of(
-            self.collections(data), self.manifest(), Trunk(folder, self.manifest().weights)
-        )
+        """`folder` holds the trunk's graphs. Tilings are really encoded, for a head to learn."""
+        manifest = self.manifest()
+        manifest = replace(manifest, preparation=replace(manifest.preparation, tile_in_head=False))
+        return dataset_of(self.collections(data), manifest, Trunk(folder, manifest.weights))
 
     def allowed(self, data: Dataset) -> Mask:
-        return np.isin(data.source, public.OPEN_SOURCES) | self.research_data
+        """Fragments show nothing in particular, so they teach only tiling."""
+        permitted = np.isin(data.source, public.OPEN_SOURCES) | self.research_data
+        return permitted & (data.source != FRAGMENTS)
 
     def head(self, data: Dataset, used: Mask) -> Head:
         """Trained on those of the rows in `used` that its terms allow."""
         assert self.trunk is not None
         used = used & self.allowed(data)
         summary = data.values.shape[-1] // (1 + len(self.trunk.taps))
+        teachers = (
+            used | (data.source == FRAGMENTS) if self.trunk.preparation.tile_in_head else None
+        )
         torch.manual_seed(SEED)
-        return trained(new_head(data, used, summary, self.widths), data, used, _STEPS, SEED, "cpu")
+        start = new_head(data, used, summary, self.widths, teachers)
+        return trained(start, data, used, _STEPS, SEED, "cpu")
 
     def fit(self, data: Dataset, used: Mask | None = None) -> Fitted:
         used = self.allowed(data) if used is None else used & self.allowed(data)

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from sketchtex_export import to_onnx
 from sketchtex_export.networks import alexnet
+from sketchtex_export.networks.int8 import quantise_blocks
 from sketchtex_export.networks.patches import Patches
-from sketchtex_export.networks.vit import Dinov2, Siglip, VisionTransformer, quantise_blocks
+from sketchtex_export.networks.vit import Dinov2, Siglip, VisionTransformer
 from sketchtex_rt._core import Drawing
 from sketchtex_rt.model.manifest import TRUNK, TRUNK_INT8, Preparation, Weights
 from sketchtex_rt.model.views import photo_view
@@ -36,28 +37,27 @@ class HubTrunk:
     # Layers that int8 harms most.
     float_layers: tuple[str, ...]
 
-    def load(self) -> tuple[VisionTransformer, dict[str, str]]:
+    def load(self) -> tuple[VisionTransformer, dict[Tensor, str]]:
         """The network, and the publisher's name for each of its parameters."""
         with safe_open(fetch(self.weights), "pt") as file:
             keys = [key for key in file.keys() if not key.startswith("text_model.")]  # noqa: SIM118
             tensors = {key: nn.Parameter(file.get_tensor(key), False) for key in keys}
         network = self.network(tensors, self.preparation.size, self.taps).eval()
-        published = {id(tensor): key for key, tensor in tensors.items()}
-        return network, {name: published[id(value)] for name, value in network.named_parameters()}
+        return network, {tensor: key for key, tensor in tensors.items()}
 
     def export(self, folder: Path, patches: bool = False) -> None:
         """Writes the float graph and the int8 one, both with the weights left out."""
-        network, keys = self.load()
+        network, published = self.load()
         module: nn.Module = network
         outputs, example = ["features"], _example(self.preparation)
         if patches:
             assert isinstance(network, Dinov2)
             module, outputs = Patches(network), ["keys", "attention"]
-            keys = {f"trunk.{name}": key for name, key in keys.items()}
 
         def write(name: str) -> None:
             # Optimising would fold the weights into new tensors, which the repo must not hold.
             graph = to_onnx.export(module, {"pixels": example}, outputs, optimise=False)
+            keys = {own: published[value] for own, value in module.named_parameters()}
             to_onnx.point_into_safetensors(graph, keys, fetch(self.weights), self.weights.file)
             to_onnx.save(graph, folder / name)
 
@@ -84,9 +84,9 @@ DINOV2_SMALL = HubTrunk(
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
     ),
     # Full contrast upsets this trunk: dark grey on mid grey matches photos far better.
-    Preparation(154, pen=1.7, tile_below=8, tile_share=0.5, ink=16, paper=144),
+    Preparation(154, pen=1.7, tile_below=8, tile_share=0.5, ink=16, paper=144, tile_in_head=True),
     taps=(6, 9, 12),
-    float_layers=("0.expand", "0.contract"),
+    float_layers=("0.contract",),
 )
 SIGLIP_BASE = HubTrunk(
     Siglip,

@@ -8,15 +8,16 @@ import numpy as np
 
 from sketchtex_rt import _core
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.arrays import Floats, Pixels
+from sketchtex_rt.arrays import Pixels
 from sketchtex_rt.gpu.arrays import DeviceArray, on_gpu, on_host
 from sketchtex_rt.gpu.graphs import BoundGraph, in_half_precision
 from sketchtex_rt.model.manifest import HEAD, SIMNET, TRUNK, Manifest
 from sketchtex_rt.model.sessions import open_session
+from sketchtex_rt.model.views import View, head_inputs, trunk_input
 from sketchtex_rt.model.weights import bind
 
 # A batch is padded to one of these, since each new shape costs a search for cuDNN's and cuBLAS's
-# kernels. One image takes as long as two, and a simple sketch has two views.
+# kernels. One image takes as long as two, and a simple sketch may have two views.
 BATCH_SIZES = (2, 8, 32)
 _LEAST_COSINE = 0.999
 _SIMNET_TOLERANCE = 1e-4
@@ -38,13 +39,13 @@ class SimNetOnGpu:
         )
 
 
-def _sample(size: int) -> Pixels:
+def _sample(size: int) -> list[View]:
     """Lines on paper, and a noisy gradient."""
     pixels = np.full((2, size, size, 3), 200, np.uint8)
     pixels[0, ::13] = pixels[0, :, ::17] = 20
     noise = np.random.default_rng(0).integers(0, 56, (size, size, 3))
     pixels[1] = noise + np.linspace(0, 199, size)[:, np.newaxis, np.newaxis]
-    return pixels
+    return [View(pixels[0], is_sketch=True, tile_share=0.5), View(pixels[1], is_sketch=False)]
 
 
 class GpuEncoder:
@@ -58,12 +59,13 @@ class GpuEncoder:
         self._sizes: tuple[int, ...] = BATCH_SIZES
 
         full = bind(folder / TRUNK, manifest.weights)
-        self._sample, self._sample_flags = _sample(manifest.preparation.size), [True, False]
+        self._preparation = manifest.preparation
+        self._sample = _sample(manifest.preparation.size)
         self._expected = open_session(full, _core.thread_count()).run(
-            None, {"pixels": self._sample}
+            None, {"pixels": self._pixels(self._sample)}
         )
         if self._head:
-            inputs = {"features": self._expected[0], "is_sketch": _column(self._sample_flags)}
+            inputs = {"features": self._expected[0], **head_inputs(self._sample, self._preparation)}
             self._expected = open_session(self._head, 1).run(None, inputs)
 
         self._trunk = in_half_precision(full) or full
@@ -89,22 +91,18 @@ class GpuEncoder:
             else:
                 return batch
 
-    def feature_maps(
-        self, pixels: Sequence[Pixels], is_sketch: Sequence[bool]
-    ) -> list[DeviceArray]:
+    def feature_maps(self, views: Sequence[View]) -> list[DeviceArray]:
         """For at most as many images as `batch_for` has allowed."""
-        batch = self.batch_for(len(pixels))
-        maps = _run(self._graphs_for(batch), batch, np.asarray(pixels), is_sketch)
-        return [layer[: len(pixels)] for layer in maps]
+        batch = self.batch_for(len(views))
+        maps = self._run(self._graphs_for(batch), batch, views)
+        return [layer[: len(views)] for layer in maps]
 
     def _graphs_for(self, batch: int) -> tuple[BoundGraph, BoundGraph | None]:
         with self._lock:
             if batch not in self._graphs:
                 head = None if self._head is None else BoundGraph(self._head, batch)
                 graphs = BoundGraph(self._trunk, batch), head
-                maps = [
-                    on_host(m[-2:]) for m in _run(graphs, batch, self._sample, self._sample_flags)
-                ]
+                maps = [on_host(m[-2:]) for m in self._run(graphs, batch, self._sample)]
                 cosines = _core.paired_cosines(maps, self._expected)
                 # Positions that are zero on both sides count as cosine 0.
                 if not (
@@ -116,20 +114,18 @@ class GpuEncoder:
                 self._graphs[batch] = graphs
             return self._graphs[batch]
 
+    def _pixels(self, views: Sequence[View]) -> Pixels:
+        return np.array([trunk_input(view, self._preparation) for view in views])
 
-def _column(flags: Sequence[bool]) -> Floats:
-    return np.array(flags, np.float32)[:, np.newaxis]
-
-
-def _run(
-    graphs: tuple[BoundGraph, BoundGraph | None],
-    batch: int,
-    pixels: Pixels,
-    is_sketch: Sequence[bool],
-) -> list[DeviceArray]:
-    trunk, head = graphs
-    repeated = np.arange(batch) % len(pixels)
-    maps = trunk.run({"pixels": on_gpu(pixels[repeated])})
-    if head is None:
-        return maps
-    return head.run({"features": maps[0], "is_sketch": on_gpu(_column(is_sketch)[repeated])})
+    def _run(
+        self, graphs: tuple[BoundGraph, BoundGraph | None], batch: int, views: Sequence[View]
+    ) -> list[DeviceArray]:
+        trunk, head = graphs
+        repeated = np.arange(batch) % len(views)
+        maps = trunk.run({"pixels": on_gpu(self._pixels(views)[repeated])})
+        if head is None:
+            return maps
+        inputs = head_inputs(views, self._preparation)
+        return head.run(
+            {"features": maps[0]} | {name: on_gpu(own[repeated]) for name, own in inputs.items()}
+        )

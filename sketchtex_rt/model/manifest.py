@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from sketchtex_rt._core import COLOUR_BINS, Layout, SketchStyle, SketchtexError
 from sketchtex_rt.files import sha256_of
 from sketchtex_rt.photo_sketch.methods import NATIVE_METHODS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 lacks `tile_in_head`.
 MANIFEST = "manifest.json"
 TRUNK = "trunk.onnx"
 TRUNK_INT8 = "trunk-int8.onnx"  # optional; for CPUs
@@ -55,9 +55,10 @@ class Preparation:
     tile_share: float = 0.0
     ink: int = 0  # grey levels
     paper: int = 255
-    # The method that turns each photo into a line drawing first, if any. Cached training features
-    # are keyed by the repr, and no such model is trained.
-    pseudo_sketch: str | None = field(default=None, repr=False)
+    # The method that turns each photo into a line drawing first, if any.
+    pseudo_sketch: str | None = None
+    # The head predicts the tiled view from the page's features, and blends it in.
+    tile_in_head: bool = False
 
     def __post_init__(self) -> None:
         if self.pseudo_sketch not in (None, *NATIVE_METHODS):
@@ -102,10 +103,10 @@ class Manifest:
         path = folder / MANIFEST
         try:
             fields = json.loads(path.read_bytes())
-            if (version := fields["format"]) != FORMAT_VERSION:
+            if not 1 <= (version := fields["format"]) <= FORMAT_VERSION:
                 raise SketchtexError(
                     f"The model in {folder} has format {version}, and this release reads "
-                    f"{FORMAT_VERSION}; upgrade sketchtex."
+                    f"1 to {FORMAT_VERSION}; upgrade sketchtex."
                 )
             return cls(
                 fields["name"],
@@ -122,8 +123,6 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         fields: dict[str, Any] = {"format": FORMAT_VERSION, **asdict(self)}
-        if self.preparation.pseudo_sketch is None:  # Such a model's fingerprint does not change.
-            del fields["preparation"]["pseudo_sketch"]
         (folder / MANIFEST).write_text(json.dumps(fields, indent=1) + "\n")
 
 

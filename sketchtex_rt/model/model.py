@@ -9,7 +9,7 @@ import numpy as np
 from sketchtex_rt import _core
 from sketchtex_rt.arrays import Floats
 from sketchtex_rt.gpu import coder
-from sketchtex_rt.gpu.arrays import DeviceArray, on_host
+from sketchtex_rt.gpu.arrays import on_host
 from sketchtex_rt.gpu.availability import check_device, on_cuda
 from sketchtex_rt.gpu.batcher import Batcher
 from sketchtex_rt.gpu.encoder import GpuEncoder
@@ -17,7 +17,7 @@ from sketchtex_rt.model.locate import DEFAULT_MODEL, locate
 from sketchtex_rt.model.manifest import HEAD, SIMNET, Manifest
 from sketchtex_rt.model.sessions import open_session
 from sketchtex_rt.model.trunk import Trunk
-from sketchtex_rt.model.views import View, trunk_input
+from sketchtex_rt.model.views import View, head_inputs, trunk_input
 from sketchtex_rt.threads import stream_map
 
 # Pairs per run of SimNet: its hidden layers then stay in cache.
@@ -60,12 +60,12 @@ class Model:
     def feature_maps(self, view: View, alone: bool = True) -> list[Floats]:
         """The model's layers for one view, as `layer_cosines` takes them."""
         if gpu := self.gpu():
-            return [on_host(layer) for layer in self._maps_on(gpu, [view])]
+            return [on_host(layer) for layer in gpu.feature_maps([view])]
         maps = self.trunk.features(trunk_input(view, self.manifest.preparation), alone)
         if self._head is None:
             return maps
-        is_sketch = np.full((1, 1), view.is_sketch, np.float32)
-        return self._head.run(None, {"features": maps[0], "is_sketch": is_sketch})
+        inputs = head_inputs([view], self.manifest.preparation)
+        return self._head.run(None, {"features": maps[0], **inputs})
 
     def vector(self, view: View, alone: bool = True) -> Floats:
         """[dimension]. `alone` says that no other thread is encoding, so all CPUs may be used."""
@@ -89,11 +89,7 @@ class Model:
             size = gpu.batch_for(len(views))
             batch, views = views[:size], views[size:]
             colours = np.array([_core.colour_signature(view.pixels) for view in batch])
-            yield coder.unit_vectors(self.layout, [*self._maps_on(gpu, batch), colours])
-
-    def _maps_on(self, gpu: GpuEncoder, views: Sequence[View]) -> list[DeviceArray]:
-        pixels = [trunk_input(view, self.manifest.preparation) for view in views]
-        return gpu.feature_maps(pixels, [view.is_sketch for view in views])
+            yield coder.unit_vectors(self.layout, [*gpu.feature_maps(batch), colours])
 
     def simnet(self, cosines: Floats) -> Floats:
         """Raw similarities [pairs] from cosines [pairs, layers]."""

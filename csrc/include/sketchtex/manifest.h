@@ -11,7 +11,7 @@ namespace sketchtex {
 
 // What a model folder's manifest.json says.
 struct Manifest {
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
 
   std::string name;
   Layout layout;  // the model's layers, then colour

@@ -23,17 +23,20 @@ struct Preparation {
   double tile_below = 0, tile_share = 0;
   // The model sees a photo as its pseudo-sketch, by this method.
   std::optional<SketchMethod> pseudo_sketch = {};
+  // The head predicts the tiled view from the page's features, and blends it in.
+  bool tile_in_head = false;
 };
 
 struct View {
   Image pixels;  // RGB, and square
   bool is_sketch = false;
   double share = 1;
+  double tile_share = 0;  // of the tiling that the head predicts
 };
 
 double tile_share(double complexity, const Preparation& preparation);
 
-// The drawing as it is and, if it is simple enough to be a motif drawn once, tiled.
+// The drawing as it is and, if it may be a motif drawn once, tiled, unless the head does so.
 std::vector<View> sketch_views(const Drawing& drawing, const Preparation& preparation,
                                float degrees = 0);
 

@@ -22,7 +22,7 @@ class LayerWise:
         self.data = Dataset.of(splits.collections, model.trunk, model.manifest, splits.judgements)
         self._manifest = manifest = model.manifest
         path = model.folder / HEAD
-        head = Head.from_onnx(path, manifest.layers) if path.exists() else None
+        head = Head.from_onnx(path, manifest) if path.exists() else None
         self._encoded = Encoded(self.data, manifest, head)
         self._simnet: Callable[[Floats], Floats] = model.simnet
 

@@ -4,7 +4,12 @@ import tarfile
 from pathlib import Path
 
 from sketchtex_export.data.examples import Collection, from_files
-from sketchtex_export.data.generated import doodle_collections, motif_collections
+from sketchtex_export.data.generated import (
+    LOOSE_MOTIFS,
+    doodle_collections,
+    motif_collections,
+    simple_shapes,
+)
 from sketchtex_export.data.tracing import traced
 from sketchtex_export.data.user import class_photos, paired
 from sketchtex_rt import SketchtexError
@@ -47,7 +52,15 @@ EVALUATED_OBJECTS = frozenset(
     "parrot,penguin,sailboat,seagull,skyscraper,starfish,sun,swan,The Eiffel Tower,"
     "The Mona Lisa,tree,volcano,wading bird,yoga".split(",")
 )
-OPEN_SOURCES = ("motif textures", "motif sketches", "motifs drawn once", "doodle prints", "doodles")
+_STROKES = "sketches/strokes.ndjson.gz"
+OPEN_SOURCES = (
+    "motif textures",
+    "motif sketches",
+    "motifs drawn once",
+    LOOSE_MOTIFS,
+    "doodle prints",
+    "doodles",
+)
 
 
 def unpacked(archive: Path) -> Path:
@@ -65,8 +78,13 @@ def unpacked(archive: Path) -> Path:
 
 def open_collections(data: Path, seed: int) -> list[Collection]:
     """Generated here, or under CC BY."""
-    doodles = doodle_collections(data / "sketches/strokes.ndjson.gz", EVALUATED_OBJECTS, seed)
+    doodles = doodle_collections(data / _STROKES, EVALUATED_OBJECTS, seed)
     return [*motif_collections(40, seed), *doodles]
+
+
+def tiling_collections(data: Path, seed: int) -> list[Collection]:
+    """Likewise: simple drawings, for a head that predicts their tilings."""
+    return simple_shapes(data / _STROKES, EVALUATED_OBJECTS, seed)
 
 
 def research_collections(data: Path, seed: int) -> list[Collection]:

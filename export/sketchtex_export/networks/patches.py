@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from sketchtex_export.networks.vit import Block, Dinov2, class_attention
+from sketchtex_export.networks.block import Block, class_attention
+from sketchtex_export.networks.vit import Dinov2
 
 
 class Patches(nn.Module):

@@ -21,7 +21,8 @@ class Encoded:
         if head is not None:
             is_sketch = torch.tensor(data.is_sketch).float()[:, None]
             with torch.no_grad():
-                outputs = [head(torch.tensor(data.values[:, view]), is_sketch) for view in (0, 1)]
+                both = head.views(torch.tensor(data.values))
+                outputs = [head.layers(features, is_sketch) for features in both.unbind(dim=1)]
             views = [layout.unit_vectors([layer.numpy() for layer in maps]) for maps in outputs]
             blends = [
                 layout.blend([page, tiled], [1 - share, share])

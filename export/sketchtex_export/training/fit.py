@@ -34,6 +34,8 @@ class Fitted:
                 "features": torch.zeros(2, len(self.head.basis)),
                 "is_sketch": torch.zeros(2, 1),
             }
+            if self.head.tiling:
+                inputs["tile_share"] = torch.zeros(2, 1)
             # Not optimised, so that its tensors keep their names for Head.from_onnx.
             graph = to_onnx.export(self.head, inputs, LAYER_NAMES, optimise=False)
             to_onnx.store_as_half(graph)

@@ -4,14 +4,15 @@ import copy
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchtex_export.networks.head import Head
+from sketchtex_export.networks.head import TILING_RANK, Head
 from sketchtex_export.training.dataset import Dataset, Mask, Rows
 from sketchtex_rt.arrays import Floats
 
 _SHRINKAGE = 1.5  # of the within-class covariance, in units of its mean eigenvalue
+_RIDGE = 0.1  # likewise, of the pages' covariance
 _TEMPERATURE = 0.03
 _BATCH = 384
 
@@ -28,9 +29,33 @@ def _damping_basis(centred: Tensor, classes: Tensor, width: int) -> Tensor:
     return basis / (centred @ basis).std()
 
 
-def new_head(data: Dataset, used: Mask, summary: int, widths: tuple[int, ...]) -> Head:
+def _fit_tiling(tiling: nn.Sequential, pages: Tensor, tiled: Tensor) -> None:
+    """Ridge regression, cut down to the main axes of its predictions."""
+    centred = pages - pages.mean(0)
+    scatter = centred.T @ centred
+    ridge = _RIDGE * scatter.diag().mean() * torch.eye(len(scatter))
+    slopes = torch.linalg.solve(scatter + ridge, centred.T @ (tiled - tiled.mean(0)))
+    axes = torch.linalg.eigh(slopes.T @ scatter @ slopes)[1][:, -TILING_RANK:]
+    down = slopes @ axes
+    tiling.load_state_dict(
+        {
+            "0.weight": down.T,
+            "0.bias": -pages.mean(0) @ down,
+            "1.weight": axes,
+            "1.bias": tiled.mean(0),
+        }
+    )
+
+
+def new_head(
+    data: Dataset, used: Mask, summary: int, widths: tuple[int, ...], teachers: Mask | None
+) -> Head:
+    """Given `teachers`, it learns to predict a tiling from those of them that have one."""
     features, is_sketch = torch.tensor(data.values[used, 0]), torch.tensor(data.is_sketch[used])
-    head = Head(features.shape[1], summary, widths)
+    head = Head(features.shape[1], summary, widths, teachers is not None)
+    if head.tiling and teachers is not None:
+        pairs = torch.tensor(data.values[teachers & (data.tile_shares > 0)])
+        _fit_tiling(head.tiling, *pairs.unbind(dim=1))
     head.means = torch.stack([features[~is_sketch].mean(0), features[is_sketch].mean(0)])
     centred = head.centred(features, is_sketch[:, None].float())
     # Each label joins the first one that it is fully alike with.
@@ -55,7 +80,7 @@ def trained(start: Head, data: Dataset, used: Mask, steps: int, seed: int, devic
     """A copy of `start`, with its correction trained on the rows in `used`."""
     head, rng = copy.deepcopy(start).to(device).train(), np.random.default_rng(seed)
     is_sketch = torch.tensor(data.is_sketch, device=device).float()[:, None]
-    features = torch.tensor(data.values, device=device)
+    features = head.views(torch.tensor(data.values, device=device))
     projected = head.centred(features, is_sketch[:, None]) @ head.basis
     sketches, photos = (np.flatnonzero(used & (data.is_sketch == kind)) for kind in (True, False))
     triplets = _triplet_rows(data, photos)
