@@ -1,5 +1,8 @@
 import itertools
 import json
+import subprocess
+import sys
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -29,14 +32,23 @@ def main(
         raise SketchtexError(f"There is no benchmark '{name}'; choose from {', '.join(NAMES)}.")
     if write and name and not page.is_on_page(name):
         raise SketchtexError(f"{page.PAGE} has no place for '{name}'.")
-    say(f"{_core.thread_count()} threads, {_core.instruction_set()}")
+    if name is None:
+        return _run_each(filter(page.is_on_page, NAMES) if write else NAMES)
+    say(f"{name}: {_core.thread_count()} threads, {_core.instruction_set()}")
     workspace = Workspace(data, page.PAGE.parent / "plots" if write else KEPT)
-    for chosen in [name] if name else filter(page.is_on_page, NAMES) if write else NAMES:
-        rows, kept = itertools.tee(import_module(f"bench.{chosen}").run(workspace))
-        for line in map(json.dumps, rows) if as_json else page.markdown(rows):
-            print(line, flush=True)
-        if write:
-            page.write_section(chosen, kept)
+    rows, kept = itertools.tee(import_module(f"bench.{name}").run(workspace))
+    for line in map(json.dumps, rows) if as_json else page.markdown(rows):
+        print(line, flush=True)
+    if write:
+        page.write_section(name, kept)
+    return None
+
+
+def _run_each(names: Iterable[str]) -> None:
+    """In processes of their own, so that one's threads and memory do not slow the next."""
+    command = [sys.executable, "-m", "bench", *sys.argv[1:]]
+    if failed := [name for name in names if subprocess.run([*command, name]).returncode]:
+        raise SketchtexError(f"These failed, and the rest ran: {', '.join(failed)}.")
 
 
 run(app)

@@ -259,6 +259,21 @@ def test_a_large_gallery_is_searched_through_a_pool_with_the_same_hits(rank):
 
 
 @on_cpu_only
+def test_a_query_that_leaves_its_pool_behind_gets_a_new_one():
+    rng, layout = np.random.default_rng(0), _core.Layout([(64, 1)], False)
+    scanner = _core.Scanner(gallery_of(layout, *random_codes(rng, [(64, 1)], False, 1 << 17)))
+    first, unrelated = (random_codes(rng, [(64, 1)], False, 2) for _ in range(2))
+    moved = [np.stack([a[0], b[1]]) for a, b in zip(first, unrelated, strict=True)]
+
+    def best(queries, pool):
+        return _core.best_rows(scanner, *queries, [1], None, 0, 20, 100, None, pool)[0].tolist()
+
+    pool = _core.Pool(100)
+    assert best(first, pool) == best(first, None)
+    assert best(moved, pool) == best(moved, None)
+
+
+@on_cpu_only
 def test_a_remote_scan_gets_a_new_pool_for_a_filter():
     rng, rows = np.random.default_rng(0), 1 << 17
     layout, codes = _core.Layout([(64, 1)], False), random_codes(rng, [(64, 1)], False, rows)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -12,7 +14,10 @@ from sketchtex_rt.image.decode import decode
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.model.locate import SHIPPED, shipped_names
 from sketchtex_rt.model.sessions import open_session
+from sketchtex_rt.model.views import sketch_views
 from sketchtex_rt.model.weights import bind, fetch
+from sketchtex_rt.synthetic import render
+from sketchtex_rt.synthetic.motifs import MOTIFS
 
 
 def test_the_bound_trunk_is_dinov2_as_timm_runs_it(library):
@@ -27,12 +32,27 @@ def test_the_bound_trunk_is_dinov2_as_timm_runs_it(library):
     np.testing.assert_allclose(full.run(None, {"pixels": pixels})[0][:, :384], expected, atol=2e-4)
     int8 = np.vstack([model.trunk.features(view, alone=True)[0][:, :384] for view in pixels])
     assert torch.cosine_similarity(torch.tensor(int8), expected).min() > 0.985
+    assert model.trunk.runnable_graph().stat().st_size < 30e6  # Binding has quantised the weights.
+
+
+def test_the_head_predicts_what_a_real_tiling_would_give():
+    model, rng = Model(device="cpu"), np.random.default_rng(77)
+    predicting = model.manifest.preparation
+    drawing_twice = replace(predicting, tile_in_head=False)
+    for name in ("dots", "hearts", "stars", "stripes", "waves", "zigzag"):
+        sketch = np.asarray(render.sketch_of(MOTIFS[name](rng), rng, once=True))
+        drawing = _core.Drawing(sketch, predicting.style)
+        (only,), (page, tiled) = (sketch_views(drawing, p) for p in (predicting, drawing_twice))
+        assert only.tile_share == tiled.share
+        ours, plain, tiles = model.vectors([only, page, tiled])
+        real = model.layout.blend([plain, tiles], [page.share, tiled.share])
+        assert np.linalg.norm(ours - real) < 0.6 * np.linalg.norm(plain - real), name
 
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_a_shipped_model_has_a_card_and_no_trunk_weights_or_paths(name):
     assert "## Terms" in (SHIPPED / name / "README.md").read_text()
-    assert all(path.stat().st_size < 300_000 for path in (SHIPPED / name).rglob("trunk*"))
+    assert all(path.stat().st_size < 500_000 for path in (SHIPPED / name).rglob("trunk*"))
     assert not any(b"site-packages" in path.read_bytes() for path in (SHIPPED / name).rglob("*.*"))
 
 

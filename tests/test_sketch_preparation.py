@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -73,6 +75,14 @@ def test_a_motif_drawn_once_is_also_tiled_and_a_full_page_is_not():
     assert ndimage.label(ink(tiled))[1] >= 16
     assert page.share + tiled.share == 1
     assert len(views(drawn(zigzag_strokes()))) == 1
+
+
+def test_a_head_that_predicts_the_tiling_is_told_its_share():
+    predicting = replace(PREPARATION, tile_in_head=True)
+    for strokes, share in (([CIRCLE], 0.5), (zigzag_strokes(), 0)):
+        (only,) = prepare(Like(drawn(strokes)), predicting).angles[0]
+        assert (only.share, only.tile_share) == (1, share)
+        np.testing.assert_array_equal(only.pixels, views(drawn(strokes))[0].pixels)
 
 
 @pytest.mark.parametrize(

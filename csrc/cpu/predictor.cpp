@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kStripe = Layout::kAlignment;
 constexpr std::size_t kSampleRows = 8192, kAdjacentRows = 4;
 // Stripes are added until no more than this share of the scores' variance is left unexplained.
-constexpr float kUnexplained = 0.05f;
+constexpr float kUnexplained = 0.04f;
 constexpr int kSweeps = 4;
 
 // Writes 8-bit codes of the values, and returns what they must be multiplied by.
@@ -109,11 +109,13 @@ std::vector<float> Predictor::regress(std::span<const float> query) const {
   return fit;
 }
 
-OwnedCodes Predictor::stand_ins(const Codes& queries, std::span<const float> layer_weights) const {
+OwnedCodes Predictor::stand_ins(const Codes& queries, std::span<const std::size_t> chosen,
+                                std::span<const float> layer_weights) const {
   const std::size_t dimension = layout_.dimension(), layers = layout_.layers();
-  OwnedCodes out{queries.count, std::vector<std::int8_t>(queries.count * dimension),
-                 std::vector<float>(queries.count * layers)};
-  parallel_for(queries.count, [&](std::size_t q, std::size_t) {
+  OwnedCodes out{chosen.size(), std::vector<std::int8_t>(chosen.size() * dimension),
+                 std::vector<float>(chosen.size() * layers)};
+  parallel_for(chosen.size(), [&](std::size_t n, std::size_t) {
+    const std::size_t q = chosen[n];
     std::vector<float> query(dimension);
     for (std::size_t l = 0; l < layers; ++l) {
       for (std::size_t f = layout_.begin(l); f < layout_.end(l); ++f) {
@@ -124,8 +126,8 @@ OwnedCodes Predictor::stand_ins(const Codes& queries, std::span<const float> lay
     const std::vector<float> fit = regress(query);
     for (std::size_t l = 0; l < layers; ++l) {
       const std::size_t first = layout_.begin(l);
-      out.scales[q * layers + l] = to_codes(std::span(fit).subspan(first, layout_.end(l) - first),
-                                            &out.values[q * dimension + first]);
+      out.scales[n * layers + l] = to_codes(std::span(fit).subspan(first, layout_.end(l) - first),
+                                            &out.values[n * dimension + first]);
     }
   });
   return out;

@@ -17,9 +17,10 @@ class Predictor {
 
   explicit Predictor(const Gallery& gallery);
 
-  // For each query, a code that is zero in most stripes, and whose cosines sum to the least-squares
-  // prediction of the query's weighted ones, up to a constant.
-  OwnedCodes stand_ins(const Codes& queries, std::span<const float> layer_weights) const;
+  // For each chosen query, a code that is zero in most stripes, and whose cosines sum to the
+  // least-squares prediction of the query's weighted ones, up to a constant.
+  OwnedCodes stand_ins(const Codes& queries, std::span<const std::size_t> chosen,
+                       std::span<const float> layer_weights) const;
 
  private:
   std::vector<float> regress(std::span<const float> query) const;

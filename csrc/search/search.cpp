@@ -102,8 +102,7 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
 
   // Only expanded queries get pools. A photo's best hits owe too much to details that a few
   // features cannot predict.
-  Pool pool{0};
-  const Pool empty{pass_for(gallery, options).shortlist};
+  Pool pool{pass_for(gallery, options).shortlist};
   OwnedCodes expanded;
   Codes current = queries;
   for (std::size_t round = 0; round < options.expansion_rounds; ++round) {
@@ -114,10 +113,9 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     const auto hits = rank(scanner, current, {ranking.weights, nullptr}, first, &pool);
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
-    if (round == 0) pool = empty;  // The first move is a long one, from a sketch towards photos.
   }
   // A filter or a colour asks for other rows than the expansion has found.
-  if (options.among || ranking.colour_share > 0) pool = empty;
+  if (options.among || ranking.colour_share > 0) pool.rows.clear();
   return (options.groups ? rank_groups : rank)(scanner, current, ranking, options,
                                                options.expansion_rounds > 0 ? &pool : nullptr);
 }

@@ -36,6 +36,8 @@ class HubTrunk:
     taps: tuple[int, ...]
     # Layers that int8 harms most.
     float_layers: tuple[str, ...]
+    # Whether the MLPs' hidden values are so uneven that evening them out is worth its time.
+    smooth_hidden: bool = False
 
     def load(self) -> tuple[VisionTransformer, dict[Tensor, str]]:
         """The network, and the publisher's name for each of its parameters."""
@@ -62,7 +64,7 @@ class HubTrunk:
             to_onnx.save(graph, folder / name)
 
         write(TRUNK)
-        quantise_blocks(network, self._calibration(), self.float_layers)
+        quantise_blocks(network, self._calibration(), self.float_layers, self.smooth_hidden)
         write(TRUNK_INT8)
 
     def _calibration(self) -> Tensor:
@@ -99,6 +101,7 @@ SIGLIP_BASE = HubTrunk(
     Preparation(224, pen=3.5, tile_below=8, tile_share=0.5),
     taps=(6, 9, 12),
     float_layers=("0.",),
+    smooth_hidden=True,
 )
 
 

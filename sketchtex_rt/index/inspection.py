@@ -101,7 +101,8 @@ def verify(place: Place, files: bool = False, progress: Report | None = None) ->
         if not directory.model_is_intact(index, settings):
             faults.append("its copy of the model has been altered")
         # Outside a transaction, so that writers go on; one of them may merge a segment away.
-        unsound = {record.file: fault_of(index, record) for record in records}
+        checked = stream_map(lambda record: (record.file, fault_of(index, record)), records)
+        unsound = dict(checked)
         with catalogue.reading():
             faults += filter(None, (unsound.get(record.file) for record in catalogue.segments()))
     folder = directory.folder_of(index, settings) or Path()

@@ -43,8 +43,8 @@ struct Hit {
   float degrees() const { return 360.0f * static_cast<float>(alternative) / kAngles; }
 };
 
-// Rows near each query. A scanner may fill it in one pass over a large gallery, and
-// then search only these in the later ones, whose queries have moved little.
+// Rows near each query, best first. A scanner may fill it in one pass over a large gallery, and
+// then search only these in the later ones, unless the query has moved too far.
 struct Pool {
   std::size_t longest_shortlist;
   std::vector<std::vector<std::size_t>> rows = {};

@@ -46,8 +46,8 @@ def _node(name: str, inputs: tuple[Tensor | None, ...], width: int, **attributes
 class RotatedLinear(nn.Module):
     """A layer with a norm reads the rotated tokens, and one without adds to them.
 
-    `mean` is that of its inputs, or None to stay in float. It is given its inputs divided by any
-    `smoothing`, and divides its last outputs by any `next_smoothing`.
+    `mean` is that of its inputs, or None to stay in float. They are divided by any `smoothing`:
+    here, if it `divides_inputs`, or else at no cost by the layer before, as its `next_smoothing`.
     """
 
     mean: Tensor | None
@@ -57,9 +57,15 @@ class RotatedLinear(nn.Module):
     def __init__(self, layer: Linear, rotation: Callable[[], Tensor], mean: Tensor | None) -> None:
         super().__init__()
         self.layer, self.rotation = layer, rotation
+        self.divides_inputs = False
         self.register_buffer("mean", None if mean is None else mean.half())
         self.register_buffer("smoothing", None)
         self.register_buffer("next_smoothing", None)
+
+    def smooth(self, spread: Tensor) -> None:
+        """Shares each input channel's spread equally between it and the weights that it meets."""
+        weights = self.layer.stacked()[0].square().mean(0).sqrt().clamp(min=1e-5)
+        self.smoothing = ((spread + 1e-3) / weights).sqrt().half()
 
     def _folded(self) -> tuple[Tensor, Tensor, Tensor | None]:
         weight, bias = self.layer.stacked()
@@ -87,6 +93,8 @@ class RotatedLinear(nn.Module):
         return codes.to(torch.int8).T, scale[:, 0], bias + (weight - codes * scale) @ mean
 
     def _input(self, x: Tensor) -> Tensor:
+        if self.divides_inputs and self.smoothing is not None:
+            return x * self.smoothing.float().reciprocal()
         if self.layer.norm is None:
             return x
         # Rounding to int8 magnifies a last-bit difference into a visible one. ONNX Runtime's
@@ -141,7 +149,7 @@ def _inputs_seen(trunk: VisionTransformer, pixels: Tensor) -> dict[nn.Module, Te
 
 @torch.no_grad()
 def quantise_blocks(
-    trunk: VisionTransformer, pixels: Tensor, float_layers: tuple[str, ...]
+    trunk: VisionTransformer, pixels: Tensor, float_layers: tuple[str, ...], smooth_hidden: bool
 ) -> None:
     """Calibrates on `pixels`. Layers whose names start with one of `float_layers` stay in float."""
     seen = _inputs_seen(trunk, pixels)
@@ -155,8 +163,9 @@ def quantise_blocks(
             for name, layer in block.named_modules(prefix=str(depth))
             if isinstance(layer, Linear)
         )
-        # The values' spread is shared equally between them and the weights that they meet.
-        weights = project.layer.stacked()[0].square().mean(0).sqrt().clamp(min=1e-5)
-        smoothing = ((seen[project.layer][1] + 1e-3) / weights).sqrt().half()
-        qkv.next_smoothing = project.smoothing = smoothing
+        project.smooth(seen[project.layer][1])
+        qkv.next_smoothing = project.smoothing
+        if smooth_hidden:
+            contract.smooth(seen[contract.layer][1])
+            contract.divides_inputs = True
         trunk.blocks[depth] = Int8Block([qkv, project, expand, contract], block.gelu)
