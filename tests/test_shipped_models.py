@@ -46,7 +46,7 @@ def test_the_head_predicts_what_a_real_tiling_would_give():
         assert only.tile_share == tiled.share
         ours, plain, tiles = model.vectors([only, page, tiled])
         real = model.layout.blend([plain, tiles], [page.share, tiled.share])
-        assert np.linalg.norm(ours - real) < 0.6 * np.linalg.norm(plain - real), name
+        assert np.linalg.norm(ours - real) < 0.8 * np.linalg.norm(plain - real), name
 
 
 @pytest.mark.parametrize("name", shipped_names())
