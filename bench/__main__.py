@@ -33,7 +33,8 @@ def main(
     if write and name and not page.is_on_page(name):
         raise SketchtexError(f"{page.PAGE} has no place for '{name}'.")
     if name is None:
-        return _run_each(filter(page.is_on_page, NAMES) if write else NAMES)
+        _run_each(filter(page.is_on_page, NAMES) if write else NAMES)
+        return
     say(f"{name}: {_core.thread_count()} threads, {_core.instruction_set()}")
     workspace = Workspace(data, page.PAGE.parent / "plots" if write else KEPT)
     rows, kept = itertools.tee(import_module(f"bench.{name}").run(workspace))
@@ -41,7 +42,6 @@ def main(
         print(line, flush=True)
     if write:
         page.write_section(name, kept)
-    return None
 
 
 def _run_each(names: Iterable[str]) -> None:

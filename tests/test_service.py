@@ -3,6 +3,7 @@ import io
 import json
 import os
 import shutil
+import time
 
 import httpx
 import numpy as np
@@ -10,8 +11,9 @@ import pytest
 from PIL import Image
 
 from browsing import serving
-from sketchtex_rt import Index, Like, Strokes, pseudo_sketch, saliency
+from sketchtex_rt import Index, Like, SketchtexError, Strokes, pseudo_sketch, saliency
 from sketchtex_rt.service.app import service_app
+from sketchtex_rt.web import thumbnails
 
 ZIGZAG = [[[x, x % 2] for x in range(9)]]
 
@@ -105,6 +107,7 @@ def test_a_batch_answers_in_order_and_names_a_bad_query(client, index, sketches)
         ({"files": {"query": b"x"}, "data": {"colour": "teel"}}, 400, "not a colour"),
         ({"json": {"query": {"id": 10**9}}}, 404, "No image has the id"),
         ({"json": {"query": {"id": 1, "strokes": []}}}, 422, "exactly one"),
+        ({"json": {"query": {"strokes": ZIGZAG, "box": [0, 0, 1, 1]}}}, 422, "needs id or key"),
         ({"json": {"query": {"id": 1, "weight": -1}}}, 400, "above zero"),
         ({"json": {"query": {"id": 1}, "path": "nowhere"}}, 400, "No indexed path"),
         ({"json": {"query": {"id": 1}}, "params": {"k": 3}}, 400, "not in the URL"),
@@ -155,6 +158,35 @@ def test_images_are_added_found_replaced_and_removed(own_client, own_library, zi
     assert own_client.delete(f"/v1/images/{added['id']}").status_code == 404
     assert own_client.delete("/v1/images/1").status_code == 409
     assert own_client.get("/v1/status").json()["images"] == 42
+
+
+def test_a_removed_image_leaves_no_thumbnail(own_library, zigzag, tmp_path, monkeypatch):
+    monkeypatch.setattr(thumbnails, "cache_folder", lambda: tmp_path)
+    with Index.open(own_library) as index, serving(service_app(index)) as url:
+        image = f"{url}/v1/images/{index.add('private', zigzag).id}"
+        httpx.get(f"{image}/thumbnail").raise_for_status()
+        assert len(list(tmp_path.glob("thumbnails/*"))) == 1
+        httpx.delete(image).raise_for_status()
+    assert not list(tmp_path.glob("thumbnails/*"))
+
+
+def test_the_status_shows_a_watched_folder_failing_and_recovering(own_library, monkeypatch):
+    def fail(*_):
+        raise SketchtexError("The drive has gone.")
+
+    def change_until(problem):
+        (own_library / "notes.txt").write_text(str(problem))
+        for _ in range(200):
+            if httpx.get(f"{url}/v1/status").json()["problem"] == problem:
+                return
+            time.sleep(0.1)
+        pytest.fail(f"The problem never became {problem}.")
+
+    with Index.open(own_library) as index, serving(service_app(index, watch=True)) as url:
+        with monkeypatch.context() as broken:
+            broken.setattr(Index, "update", fail)
+            change_until("The drive has gone.")
+        change_until(None)
 
 
 def test_a_read_only_service_refuses_changes(client):

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,12 @@ from safetensors.torch import load_file
 from timm.models.vision_transformer import checkpoint_filter_fn
 
 from sketchtex_export.networks.pixels import IMAGENET, Normalise
-from sketchtex_rt import Index, Model, _core, evaluate
+from sketchtex_rt import Index, Model, SketchtexError, _core, evaluate
 from sketchtex_rt.evaluation import read_relevance
 from sketchtex_rt.image.decode import decode
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.model.locate import SHIPPED, shipped_names
+from sketchtex_rt.model.manifest import Manifest
 from sketchtex_rt.model.sessions import open_session
 from sketchtex_rt.model.views import sketch_views
 from sketchtex_rt.model.weights import bind, fetch
@@ -47,6 +49,14 @@ def test_the_head_predicts_what_a_real_tiling_would_give():
         ours, plain, tiles = model.vectors([only, page, tiled])
         real = model.layout.blend([plain, tiles], [page.share, tiled.share])
         assert np.linalg.norm(ours - real) < 0.8 * np.linalg.norm(plain - real), name
+
+
+def test_a_manifest_that_disagrees_with_its_head_is_refused(tmp_path):
+    folder = shutil.copytree(SHIPPED / "default", tmp_path / "model")
+    manifest = Manifest.read(folder)
+    replace(manifest, preparation=replace(manifest.preparation, tile_in_head=False)).write(folder)
+    with pytest.raises(SketchtexError, match="tile_in_head"):
+        Model(folder)
 
 
 @pytest.mark.parametrize("name", shipped_names())

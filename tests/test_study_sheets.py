@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from observers import photograph
 from sketchtex_rt import SketchtexError
 from sketchtex_rt.study import marks
+from sketchtex_rt.study.names import depicted
 from sketchtex_rt.study.scan import scan_sheets
 from sketchtex_rt.study.sheets import write_sheets
 
@@ -121,6 +122,11 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_kept(images, pages, tmp_pa
         assert part in " ".join(scanned.problems)
     elsewhere = scan_sheets([tmp_path / "scans/smudged.jpg"], images / "wood", tmp_path / "out")
     assert not elsewhere.written and "for no image of" in " ".join(elsewhere.problems)
+
+
+def test_only_a_number_may_follow_the_name_of_a_sketch_s_image():
+    found = [depicted(f"brick{end}.png", {"brick": "brick.jpg"}) for end in ("", "-12", "-red")]
+    assert found == ["brick.jpg", "brick.jpg", None]
 
 
 def test_printed_codes_never_change():

@@ -102,7 +102,10 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
 
   // Only expanded queries get pools. A photo's best hits owe too much to details that a few
   // features cannot predict.
-  Pool pool{pass_for(gallery, options).shortlist};
+  // A filter or a colour asks for other rows than the expansion finds, and so for its own pool.
+  const bool steered = options.among || ranking.colour_share > 0;
+  const Pool empty{pass_for(gallery, options).shortlist};
+  Pool pool = steered ? Pool{0} : empty;
   OwnedCodes expanded;
   Codes current = queries;
   for (std::size_t round = 0; round < options.expansion_rounds; ++round) {
@@ -114,8 +117,7 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
   }
-  // A filter or a colour asks for other rows than the expansion has found.
-  if (options.among || ranking.colour_share > 0) pool.rows.clear();
+  if (steered) pool = empty;
   return (options.groups ? rank_groups : rank)(scanner, current, ranking, options,
                                                options.expansion_rounds > 0 ? &pool : nullptr);
 }

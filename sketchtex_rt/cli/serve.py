@@ -74,7 +74,11 @@ def serve(
             index, token=token, watch=watch and not read_only, read_only=read_only, queue=queue
         )
         say(f"Draw at {listener.url} (Ctrl+C stops it)")
-        if browse:
+        if browse and token:
+            say(
+                "Open that address yourself: passed to a browser, its token would show to other users."
+            )
+        elif browse:
             typer.launch(listener.url)
         run(app, listener)
 

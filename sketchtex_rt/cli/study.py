@@ -17,8 +17,10 @@ TheirImages = Annotated[
 ]
 Host = Annotated[str, typer.Option(help="Any but this machine's own address needs --token.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
+# Not the service's variable: this token is handed out.
 Token = Annotated[
-    str | None, typer.Option(envvar="SKETCHTEX_TOKEN", help="A secret that visitors must have.")
+    str | None,
+    typer.Option(envvar="SKETCHTEX_STUDY_TOKEN", help="A secret that visitors must have."),
 ]
 
 

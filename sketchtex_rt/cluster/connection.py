@@ -25,18 +25,6 @@ PRIVATE_NODE: dict[str, Any] = {"include_dashboard": False, "resources": {"TPU":
 
 
 @contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
-    former = {name: os.environ[name] for name in settings if name in os.environ}
-    os.environ.update(settings)
-    try:
-        yield
-    finally:
-        for name in settings:
-            os.environ.pop(name, None)
-        os.environ.update(former)
-
-
-@contextmanager
 def private_ray() -> Iterator[None]:
     """Nodes that start within this listen on loopback, and contact no other host."""
     settings = {
@@ -45,7 +33,7 @@ def private_ray() -> Iterator[None]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
     with (
-        _environment(settings),
+        patch.dict(os.environ, settings),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         # This server probes three clouds' metadata addresses, even with no dashboard and no
         # statistics, and no setting stops it. Nothing here needs it.
@@ -69,7 +57,8 @@ def connected(address: str) -> Iterator[None]:
     own = {"RAY_gcs_server_port_wait_time_s": "1"}
     if address == LOCAL:  # Other users of this machine can reach loopback too.
         own = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    with private_ray(), _environment(own):
+        own["RAY_worker_niceness"] = "0"  # At Ray's 15, any other busy program starves them.
+    with private_ray(), patch.dict(os.environ, own):
         try:
             _join(address)
             yield

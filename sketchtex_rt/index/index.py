@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self, TypedDict, Unpack
@@ -174,9 +174,15 @@ class Index:
         return folder is not None and is_behind(self.catalogue, folder)
 
     def watch(
-        self, progress: Report | None = None, stop: threading.Event | None = None
+        self,
+        progress: Report | None = None,
+        stop: threading.Event | None = None,
+        on_problem: Callable[[str | None], None] = lambda _: None,
     ) -> Iterator[Update]:
-        """Updates now, and after every change to the folder, until `stop` is set."""
+        """Updates now, and after every change to the folder, until `stop` is set.
+
+        After each attempt, `on_problem` gets why it failed, or None.
+        """
         from sketchtex_rt.index.watching import watch
 
         return watch(
@@ -184,6 +190,7 @@ class Index:
             self.catalogue.absolute,
             lambda: self.update(progress, stop),
             stop or threading.Event(),
+            on_problem,
         )
 
     def add(self, key: Key, image: ImageSource, tags: Tags = ()) -> Item:

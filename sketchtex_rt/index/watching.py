@@ -49,7 +49,11 @@ def _signals(folder: Path, index: Path, stop: threading.Event) -> Iterator[bool]
 
 
 def watch(
-    folder: Path, index: Path, update: Callable[[], Update], stop: threading.Event
+    folder: Path,
+    index: Path,
+    update: Callable[[], Update],
+    stop: threading.Event,
+    on_problem: Callable[[str | None], None],
 ) -> Iterator[Update]:
     """Yields the first update, and each later one that did something."""
     due, last, complaint = 0.0, None, ""
@@ -65,8 +69,10 @@ def watch(
         except SketchtexError as error:  # The drive has gone, and may come back.
             if complaint != (complaint := str(error)):
                 _log.warning("%s", complaint)
+            on_problem(complaint)
         else:
             complaint = ""
+            on_problem(None)
             if (
                 last is None
                 or done.encoded

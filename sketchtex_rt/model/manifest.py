@@ -49,7 +49,7 @@ class Preparation:
 
     size: int
     pen: float  # stroke width, in input pixels
-    # A sketch simpler than `tile_below` may be a motif drawn once, so it is also encoded tiled.
+    # A sketch simpler than `tile_below` may be a motif drawn once, so it is also seen tiled.
     # That view's share of the query rises from 0 there to `tile_share` at two thirds of it.
     tile_below: float = 0.0
     tile_share: float = 0.0
@@ -122,7 +122,12 @@ class Manifest:
             ) from error
 
     def write(self, folder: Path) -> None:
-        fields: dict[str, Any] = {"format": FORMAT_VERSION, **asdict(self)}
+        """Settings that are off are left out, so a model keeps its fingerprint as more are added."""
+        version = FORMAT_VERSION if self.preparation.tile_in_head else 1
+        fields: dict[str, Any] = {"format": version, **asdict(self)}
+        for setting in ("pseudo_sketch", "tile_in_head"):
+            if not fields["preparation"][setting]:
+                del fields["preparation"][setting]
         (folder / MANIFEST).write_text(json.dumps(fields, indent=1) + "\n")
 
 

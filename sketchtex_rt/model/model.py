@@ -35,6 +35,12 @@ class Model:
         self.layout = self.manifest.layout()
         self.trunk = Trunk(self.folder, self.manifest.weights)
         self._head = open_session(self.folder / HEAD, 1) if (self.folder / HEAD).exists() else None
+        taken = [given.name for given in self._head.get_inputs()] if self._head else []
+        if ("tile_share" in taken) != self.manifest.preparation.tile_in_head:
+            raise _core.SketchtexError(
+                f"The model in {self.folder} has a head that does not match its manifest's "
+                "tile_in_head; change that setting back."
+            )
         self._simnet = open_session(self.folder / SIMNET, 1)
         self._batched_vector = Batcher(self.vectors)
         self._placing, self._placed = threading.Lock(), False

@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchtex_rt import _core
-from sketchtex_rt.arrays import Floats, Pixels
+from sketchtex_rt.arrays import Doubles, Floats, Pixels
 from sketchtex_rt.model.locate import DEFAULT_MODEL, PATCHES, SHIPPED
 from sketchtex_rt.model.manifest import Manifest
 from sketchtex_rt.model.trunk import Trunk
 from sketchtex_rt.photo_sketch.chain import absorption_probabilities
-
-Values = NDArray[np.float64]
 
 INPUT_SIZE = 308
 # weight = exp(-sum of sharpness * distance / largest distance)
@@ -56,14 +54,14 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def _relative_distances(vectors: Values) -> Values:
+def _relative_distances(vectors: Doubles) -> Doubles:
     # Unlike a matrix product, einsum starts no BLAS threads, which would spin against the trunk's.
     dots = np.einsum("ic,jc->ij", vectors, vectors)
     distances = np.sqrt(np.maximum(0, dots.diagonal() + dots.diagonal()[:, None] - 2 * dots))
     return distances / (distances.max() + 1e-12)
 
 
-def _settled(weights: Values, values: Values) -> Values:
+def _settled(weights: Doubles, values: Doubles) -> Doubles:
     """A third chain, which evens out like nodes: each also steps to a subject and to a ground."""
     count = len(values)
     graph = np.zeros((count + 2, count + 2))
@@ -74,7 +72,7 @@ def _settled(weights: Values, values: Values) -> Values:
     return (subject - subject.min()) / (np.ptp(subject) + 1e-12)
 
 
-def deep_stages(pixels: Pixels, superpixels: _core.Superpixels, alone: bool) -> tuple[Values, ...]:
+def deep_stages(pixels: Pixels, superpixels: _core.Superpixels, alone: bool) -> tuple[Doubles, ...]:
     """Each superpixel's saliency after each step, like `Superpixels.stages`."""
     colours = superpixels.colours
     if np.ptp(colours, axis=0).max() < 0.01:

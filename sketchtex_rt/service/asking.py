@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from sketchtex_rt.query import Kind
-from sketchtex_rt.service.limits import MAX_BATCH, MAX_K, MAX_OFFSET, MAX_PARTS
+from sketchtex_rt.service.limits import MAX_BATCH, MAX_OFFSET, MAX_PAGE, MAX_PARTS
 
 MAX_ID = 2**53  # the largest that JavaScript holds exactly
 
@@ -93,6 +93,8 @@ class Part(Body):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
+        if self.box is not None and self.id is None and self.key is None:
+            raise ValueError("a box needs id or key; crop other pictures before sending them")
         return self._needs_one_of("strokes", "image", "id", "key")
 
 
@@ -105,7 +107,7 @@ _ZIGZAG: Any = {"strokes": [[[0, 0], [1, 1], [2, 0], [3, 1], [4, 0], [5, 1], [6,
 
 
 class Options(Body):
-    k: Annotated[int, Field(ge=1, le=MAX_K)] = 20
+    k: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 20
     """How many hits."""
     kind: Kind = "auto"
     """Whether an image is a sketch or a photo."""
@@ -158,6 +160,8 @@ class Explain(Body):
     """The hit's box."""
     angle: Annotated[float, Field(ge=0, lt=360)] = 0
     """The hit's angle."""
+    kind: Kind = "auto"
+    """As in the search."""
     any_angle: bool = False
     """As in the search."""
 

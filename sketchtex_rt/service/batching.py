@@ -11,7 +11,7 @@ from sketchtex_rt.hits import Hits
 from sketchtex_rt.index.errors import ShardError
 from sketchtex_rt.index.index import Index
 from sketchtex_rt.query import Prepared
-from sketchtex_rt.service.limits import MAX_BATCH, MAX_K
+from sketchtex_rt.service.limits import MAX_BATCH, MAX_PAGE
 
 
 @dataclass(eq=False)
@@ -66,7 +66,7 @@ class Batcher:
     def _take(self) -> list[Job]:
         """The oldest job, and those that one call can serve with it."""
         first = self._waiting[0]
-        room = min(MAX_BATCH, MAX_BATCH * MAX_K // first.options["k"]) - len(first.queries)
+        room = min(MAX_BATCH, MAX_BATCH * MAX_PAGE // first.options["k"]) - len(first.queries)
         batch = [first]
         for job in self._waiting[1:]:
             if job.kind == first.kind and len(job.queries) <= room:

@@ -12,7 +12,7 @@ from sketchtex_rt.index.index import Index
 from sketchtex_rt.service import answers
 from sketchtex_rt.service.asking import MAX_ID, Addition, AdditionForm, Additions, Upload
 from sketchtex_rt.service.bodies import read, taking
-from sketchtex_rt.service.limits import MAX_K
+from sketchtex_rt.service.limits import MAX_PAGE
 from sketchtex_rt.service.state import Service, State, stored
 from sketchtex_rt.web.replies import Json
 
@@ -61,18 +61,20 @@ def _facts(index: Index, name: int | str) -> dict[str, Any]:
     return facts
 
 
-def _remove(index: Index, name: int | str) -> None:
-    key = stored(index, name).key
-    if key is None:
+def _remove(service: State, index: Index, name: int | str) -> None:
+    item = stored(index, name)
+    if item.key is None:
         raise HTTPException(409, "That image is a file in the folder; it goes when its file does.")
-    index.remove(key)
+    index.remove(item.key)
+    for side in _SIDES:
+        service.thumbnails.forget(item.sha256, side)
 
 
 @router.get("/v1/images", response_model=answers.Images)
 async def list_images(
     service: Service,
     offset: Annotated[int, Query(ge=0)] = 0,
-    limit: Annotated[int, Query(ge=1, le=MAX_K)] = 100,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
     folder: Annotated[str, Query(max_length=1024, description="As a search's `path`.")] = "",
     order: Literal["id", "mixed"] = "id",
 ) -> Json:
@@ -147,7 +149,7 @@ async def add_images(request: Request, service: Service) -> Json:
 @router.delete("/v1/images/{id}", status_code=204, dependencies=_WRITES)
 async def remove_image(service: Service, id: ImageId) -> None:
     """Removes an image that was added. The folder's files are never deleted."""
-    await _write(service, lambda index: _remove(index, id))
+    await _write(service, lambda index: _remove(service, index, id))
 
 
 @router.get("/v1/keys", response_model=answers.Facts)
@@ -159,4 +161,4 @@ async def get_by_key(service: Service, key: Key) -> Json:
 @router.delete("/v1/keys", status_code=204, dependencies=_WRITES)
 async def remove_by_key(service: Service, key: Key) -> None:
     """Removes the image that was added under this key."""
-    await _write(service, lambda index: _remove(index, key))
+    await _write(service, lambda index: _remove(service, index, key))

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.hits import Item
 from sketchtex_rt.index.errors import StorageError
 from sketchtex_rt.index.index import Index
-from sketchtex_rt.index.update import Skipped, Update
+from sketchtex_rt.index.update import Skipped
 
 Result = TypeVar("Result")
 
@@ -66,15 +66,6 @@ class Library:
     def _report(self, done: int, total: int) -> None:
         self.progress = (done, total) if done < total else None
 
-    def _updates(self, index: Index) -> Iterator[Update]:
-        """A watch waits quietly for an empty or missing folder, so that is reported first."""
-        if self.first_build or not (index.folder and index.folder.is_dir()):
-            try:
-                yield index.update(self._report, self._stop)
-            except SketchtexError as error:
-                self._settle(str(error))
-        yield from index.watch(self._report, self._stop)
-
     def _settle(self, problem: str | None) -> None:
         self.progress, self.problem, self.first_build = None, problem, False
 
@@ -83,19 +74,18 @@ class Library:
         while not self._stop.is_set():
             index = self.index
             try:
-                for update in self._updates(index):
-                    self._settle(None)
+                for update in index.watch(self._report, self._stop, self._settle):
                     for path, reason in sorted(set(update.skipped) - named):
                         _log.warning("Skipped %r: %s.", str(path), reason)
                     named = set(update.skipped)
                     if update.encoded or update.removed or not update.images:
                         _log.info("The index holds %s images.", f"{update.images:,}")
-            except (SketchtexError, OSError) as error:
+            except Exception as error:  # Whatever it is, the status must show it.
                 if self._reopened(index):
                     continue
-                if self.problem != str(error):
-                    _log.warning("%s", error)
-                self._settle(str(error))
+                if (problem := str(error) or repr(error)) != self.problem:
+                    _log.warning("%s", problem)
+                self._settle(problem)
                 self._stop.wait(_RETRY_SECONDS)
 
     def _reopened(self, stale: Index) -> bool:

@@ -1,8 +1,8 @@
 """What one request may bring."""
 
 MAX_BODY = 64 * 2**20
-MAX_PIXELS = 110_000_000  # a 100-megapixel camera's
-MAX_K = 1000
+MAX_UPLOAD_PIXELS = 110_000_000  # a 100-megapixel camera's
+MAX_PAGE = 1000
 MAX_OFFSET = 20_000
 MAX_BATCH = 64  # queries or images
 MAX_PARTS = 32  # of one query

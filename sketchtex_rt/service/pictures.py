@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable
 from typing import Any, Literal
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
 from PIL import Image
 
@@ -67,8 +66,7 @@ async def saliency(request: Request, service: Service) -> Response:
     asked = await read(request, Saliency, SaliencyForm)
 
     def grey(image: bytes | Pixels) -> Pixels:
-        found = sketchtex_rt.saliency(image, method=asked.method, max_side=asked.max_side)
-        return (255 * found + 0.5).astype(np.uint8)
+        return sketchtex_rt.Subject(image, asked.method, max_side=asked.max_side).map()
 
     return await _png(service, asked, grey)
 

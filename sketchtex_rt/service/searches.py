@@ -118,8 +118,8 @@ async def explain(request: Request, service: Service) -> Json:
 
     def maps(index: Index) -> list[dict[str, Any]]:
         hit = _region(stored(index, asked.id), asked.box)
-        query = [_like(index, part, "auto") for part in asked.query]
-        angles = query_angles(index, query, "auto", asked.any_angle)
+        query = [_like(index, part, asked.kind) for part in asked.query]
+        angles = query_angles(index, query, asked.kind, asked.any_angle or asked.angle != 0)
         vector = angles[round(asked.angle * ANGLES / 360) % len(angles)]
         found = cosine_maps(index, vector, hit)
         return [

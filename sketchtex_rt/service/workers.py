@@ -11,7 +11,7 @@ from fastapi import HTTPException
 from sketchtex_rt._core import thread_count
 from sketchtex_rt.image.decode import image_size
 from sketchtex_rt.service.asking import Upload
-from sketchtex_rt.service.limits import MAX_PIXELS
+from sketchtex_rt.service.limits import MAX_UPLOAD_PIXELS
 
 Result = TypeVar("Result")
 
@@ -22,9 +22,9 @@ _SMALL_PIXELS = 5_000_000
 def _pixels_within_limit(upload: Upload) -> int:
     name = upload.name or "the image"
     width, height = image_size(upload.content, name)
-    if width * height > MAX_PIXELS:
+    if width * height > MAX_UPLOAD_PIXELS:
         raise HTTPException(
-            413, f"Cannot take {name}: {width} x {height} is over {MAX_PIXELS:,} pixels."
+            413, f"Cannot take {name}: {width} x {height} is over {MAX_UPLOAD_PIXELS:,} pixels."
         )
     return width * height
 

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from sketchtex_rt.arrays import Doubles
 from sketchtex_rt.files import replacing
-from sketchtex_rt.study.similarity import Doubles, Similarity
+from sketchtex_rt.study.similarity import Similarity
 from sketchtex_rt.study.space import Space
 
 INK, FAINT, ACCENT = "#22211f", "#b9b6ae", "#cf4319"

@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from sketchtex_rt.arrays import Floats
-from sketchtex_rt.study.similarity import Doubles
+from sketchtex_rt.arrays import Doubles, Floats
 from sketchtex_rt.threads import stream_map
 
 _PIVOTS = 64

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from sketchtex_rt.arrays import Doubles
 from sketchtex_rt.image.decode import decode
 from sketchtex_rt.image.regions import centre_crop
 from sketchtex_rt.study.figures import ACCENT, FAINT, MOST_LABELS, drawing, short
-from sketchtex_rt.study.similarity import Doubles
 from sketchtex_rt.threads import stream_map
 
 MOST_THUMBNAILS = 800

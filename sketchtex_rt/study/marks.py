@@ -13,8 +13,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from sketchtex_rt.arrays import Pixels
-from sketchtex_rt.study.similarity import Doubles
+from sketchtex_rt.arrays import Doubles, Pixels
 
 BOX = 72.0
 MARKER = 9.0

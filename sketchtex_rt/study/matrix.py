@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchtex_rt.study.similarity import Doubles, Similarity
+from sketchtex_rt.arrays import Doubles
+from sketchtex_rt.study.similarity import Similarity
 from sketchtex_rt.study.sorts import Sort
 
 _SCORES_AT_ONCE = 1 << 18

@@ -48,7 +48,7 @@ def by_stem(names: Iterable[str], folder: Path) -> dict[str, str]:
 def depicted(sketch: str, photos: dict[str, str]) -> str | None:
     """`NAME.png` and `NAME-2.png` depict `NAME.jpg`. `photos` maps stems to names."""
     stem = stem_of(sketch)
-    return photos.get(stem) or photos.get(stem.rpartition("-")[0])
+    return photos.get(stem) or photos.get(re.sub(r"-\d+$", "", stem))
 
 
 class Names:

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.study.similarity import Doubles
+from sketchtex_rt.arrays import Doubles
+from sketchtex_rt.study.json_files import Stored
 from sketchtex_rt.study.sorts import Sort
-from sketchtex_rt.study.stored import Stored
 
 Stage = Literal["grouping", "merging", "finished"]
 

@@ -11,13 +11,12 @@ import pypdfium2 as pdfium
 from PIL import Image, ImageSequence
 
 from sketchtex_rt._core import SketchtexError
-from sketchtex_rt.arrays import Pixels
+from sketchtex_rt.arrays import Doubles, Pixels
 from sketchtex_rt.files import replacing
 from sketchtex_rt.image.decode import decode
 from sketchtex_rt.index.folder import list_folder
 from sketchtex_rt.study import marks
 from sketchtex_rt.study.names import by_stem, image_names, natural_order
-from sketchtex_rt.study.similarity import Doubles
 from sketchtex_rt.threads import stream_map
 
 SKETCH_SIDE = 640

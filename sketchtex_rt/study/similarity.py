@@ -7,13 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.arrays import Doubles
 from sketchtex_rt.study.names import Names, folded
 from sketchtex_rt.study.tables import Row, name_in, number_in, read_rows, write_table
 
-Doubles = NDArray[np.float64]
 MAX_ITEMS = 5_000
 
 

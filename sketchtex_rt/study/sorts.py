@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.arrays import Doubles
 from sketchtex_rt.study.names import folded, natural_order
-from sketchtex_rt.study.similarity import MAX_ITEMS, Doubles
+from sketchtex_rt.study.similarity import MAX_ITEMS
 from sketchtex_rt.study.tables import UNHEADED, is_unknown, number_in, read_columns
 
 MAX_OBSERVERS = 2_000

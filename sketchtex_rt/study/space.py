@@ -9,8 +9,9 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
 
 from sketchtex_rt._core import SketchtexError
+from sketchtex_rt.arrays import Doubles
 from sketchtex_rt.study.geodesics import geodesics
-from sketchtex_rt.study.similarity import MAX_ITEMS, Doubles, Similarity
+from sketchtex_rt.study.similarity import MAX_ITEMS, Similarity
 
 MAX_DIMENSIONS = 100
 # Past the knee, further dimensions remove less residual variance than this each.

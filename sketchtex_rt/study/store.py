@@ -10,11 +10,11 @@ from filelock import FileLock
 
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.image.decode import decode
+from sketchtex_rt.study.json_files import Stored, files_in, person_file, person_name
 from sketchtex_rt.study.names import folded, image_names
 from sketchtex_rt.study.record import Record
 from sketchtex_rt.study.similarity import MAX_ITEMS
 from sketchtex_rt.study.sorts import MAX_OBSERVERS, MAX_PLACINGS, Sorts, check_size
-from sketchtex_rt.study.stored import Stored, files_in, person_file, person_name
 from sketchtex_rt.threads import stream_map
 
 RECORDS = "sketchtex-study"

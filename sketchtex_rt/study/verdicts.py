@@ -9,8 +9,8 @@ from pydantic import Field
 
 from sketchtex_rt._core import SketchtexError
 from sketchtex_rt.files import sha256_of
+from sketchtex_rt.study.json_files import Stored, files_in, person_file, person_name
 from sketchtex_rt.study.names import by_stem, depicted, image_names
-from sketchtex_rt.study.stored import Stored, files_in, person_file, person_name
 from sketchtex_rt.study.tables import write_table
 
 JUDGES = "judges"

@@ -28,8 +28,8 @@ def listen(host: str, port: int, token: str | None) -> Listener:
         check_token(token)
     elif not is_loopback(host):
         raise SketchtexError(
-            f"Other machines could reach {host or 'that address'}, so it needs a token; set "
-            f"SKETCHTEX_TOKEN, or add --token={secrets.token_urlsafe(18)}"
+            f"Other machines could reach {host or 'that address'}, so it needs a token; "
+            f"add --token={secrets.token_urlsafe(18)}"
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

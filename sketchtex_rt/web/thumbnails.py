@@ -51,11 +51,10 @@ class Thumbnails:
         self, request: Request, version: str, source: Callable[[], ImageSource], side: int
     ) -> Response:
         """`version` must change whenever the image does."""
-        key = hashlib.sha256(f"{side} {version}".encode()).hexdigest()[:32]
-        headers = {"ETag": f'"{key}"', **REVALIDATE}
+        file, content = self._file(version, side), b""
+        headers = {"ETag": f'"{file.stem}"', **REVALIDATE}
         if request.headers.get("if-none-match") == headers["ETag"]:
             return Response(status_code=304, headers=headers)
-        file, content = self._folder / f"{key}.jpg", b""
         with suppress(OSError):
             content = file.read_bytes()
         # Writes are not flushed, which would take longer than making them; a crash can cut one off.
@@ -64,6 +63,13 @@ class Thumbnails:
                 self._make, source, side, file, limiter=self._decoders
             )
         return Response(content, media_type="image/jpeg", headers=headers)
+
+    def forget(self, version: str, side: int) -> None:
+        with suppress(OSError):
+            self._file(version, side).unlink()
+
+    def _file(self, version: str, side: int) -> Path:
+        return self._folder / f"{hashlib.sha256(f'{side} {version}'.encode()).hexdigest()[:32]}.jpg"
 
     def _make(self, source: Callable[[], ImageSource], side: int, file: Path) -> bytes:
         try:

@@ -18,7 +18,7 @@ enum class Kind { kAuto, kSketch, kPhoto };
 
 struct Preparation {
   SketchStyle style;
-  // A sketch simpler than `tile_below` may be a motif drawn once, so it is also encoded tiled.
+  // A sketch simpler than `tile_below` may be a motif drawn once, so it is also seen tiled.
   // That view's share of the query rises from 0 there to `tile_share` at two thirds of it.
   double tile_below = 0, tile_share = 0;
   // The model sees a photo as its pseudo-sketch, by this method.
