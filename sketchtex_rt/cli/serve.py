@@ -75,9 +75,7 @@ def serve(
         )
         say(f"Draw at {listener.url} (Ctrl+C stops it)")
         if browse and token:
-            say(
-                "Open that address yourself: passed to a browser, its token would show to other users."
-            )
+            say("Open it yourself: other users could see a token that is passed to a browser.")
         elif browse:
             typer.launch(listener.url)
         run(app, listener)

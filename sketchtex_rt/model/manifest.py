@@ -122,7 +122,7 @@ class Manifest:
             ) from error
 
     def write(self, folder: Path) -> None:
-        """Settings that are off are left out, so a model keeps its fingerprint as more are added."""
+        """Settings that are off are left out, so that new ones change no fingerprint."""
         version = FORMAT_VERSION if self.preparation.tile_in_head else 1
         fields: dict[str, Any] = {"format": version, **asdict(self)}
         for setting in ("pseudo_sketch", "tile_in_head"):
