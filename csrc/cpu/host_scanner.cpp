@@ -109,9 +109,9 @@ void score_shortlist(const HostScanner& scanner, const Codes& queries, const Ran
   const Layout& layout = gallery.layout();
   const bool pooled = search.pool && is_pooled(gallery);
   const std::vector<Pair> shortlist =
-      pooled
-          ? shortlist_from_pool(scanner, queries, weights, wanted, search.shortlist, *search.pool)
-          : scanner.shortlist(queries, weights, wanted, search.shortlist, false);
+      pooled ? shortlist_from_pool(scanner, queries, weights, wanted, search.shortlist,
+                                   ranking.simnet != nullptr, *search.pool)
+             : scanner.shortlist(queries, weights, wanted, search.shortlist, false);
   for (std::size_t first = 0; first < shortlist.size(); first += kPairsAtOnce) {
     const auto pairs =
         std::span(shortlist).subspan(first, std::min(kPairsAtOnce, shortlist.size() - first));

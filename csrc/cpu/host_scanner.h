@@ -23,7 +23,8 @@ class HostScanner : public Scanner {
 
   // For each query, the `count` rows flagged in `wanted` whose coarse cosines have the highest
   // weighted sum, and any that have no coarse code. Pairs come in order of query. A scan `for_pool`
-  // skips the features where a query is zero, and gives ties to the lower row.
+  // skips the features where a query is zero, gives ties to the lower row, and lists the better
+  // half first.
   virtual std::vector<Pair> shortlist(const Codes& queries, std::span<const float> layer_weights,
                                       std::span<const std::uint8_t> wanted, std::size_t count,
                                       bool for_pool) const = 0;

@@ -13,8 +13,6 @@ namespace {
 
 constexpr std::size_t kStripe = Layout::kAlignment;
 constexpr std::size_t kSampleRows = 8192, kAdjacentRows = 4;
-// Stripes are added until no more than this share of the scores' variance is left unexplained.
-constexpr float kUnexplained = 0.04f;
 constexpr int kSweeps = 4;
 
 // Writes 8-bit codes of the values, and returns what they must be multiplied by.
@@ -76,7 +74,7 @@ Predictor::Predictor(const Gallery& gallery)
 }
 
 // Coordinate descent within the stripes chosen so far, each of which was the most promising.
-std::vector<float> Predictor::regress(std::span<const float> query) const {
+std::vector<float> Predictor::regress(std::span<const float> query, float unexplained) const {
   const std::size_t dimension = layout_.dimension();
   const Kernels& kernel = kernels();
   const auto row = [&](std::size_t f) { return &covariance_[f * dimension]; };
@@ -90,7 +88,7 @@ std::vector<float> Predictor::regress(std::span<const float> query) const {
   for (std::size_t f = 0; f < dimension; ++f) error += query[f] * pull(f);
 
   std::vector<bool> chosen(dimension / kStripe);
-  for (const float allowed = kUnexplained * error; error > allowed;) {
+  for (const float allowed = unexplained * error; error > allowed;) {
     std::vector<float> promise(chosen.size());
     for (std::size_t f = 0; f < dimension; ++f) {
       if (const float own = chosen[f / kStripe] ? 0 : pull(f); own != 0)
@@ -110,7 +108,7 @@ std::vector<float> Predictor::regress(std::span<const float> query) const {
 }
 
 OwnedCodes Predictor::stand_ins(const Codes& queries, std::span<const std::size_t> chosen,
-                                std::span<const float> layer_weights) const {
+                                std::span<const float> layer_weights, float unexplained) const {
   const std::size_t dimension = layout_.dimension(), layers = layout_.layers();
   OwnedCodes out{chosen.size(), std::vector<std::int8_t>(chosen.size() * dimension),
                  std::vector<float>(chosen.size() * layers)};
@@ -123,7 +121,7 @@ OwnedCodes Predictor::stand_ins(const Codes& queries, std::span<const std::size_
             layer_weights[l] * queries.scales[q * layers + l] * queries.values[q * dimension + f];
       }
     }
-    const std::vector<float> fit = regress(query);
+    const std::vector<float> fit = regress(query, unexplained);
     for (std::size_t l = 0; l < layers; ++l) {
       const std::size_t first = layout_.begin(l);
       out.scales[n * layers + l] = to_codes(std::span(fit).subspan(first, layout_.end(l) - first),

@@ -18,12 +18,13 @@ class Predictor {
   explicit Predictor(const Gallery& gallery);
 
   // For each chosen query, a code that is zero in most stripes, and whose cosines sum to the
-  // least-squares prediction of the query's weighted ones, up to a constant.
+  // least-squares prediction of the query's weighted ones, up to a constant. It has stripes enough
+  // to leave no more than the `unexplained` share of their variance.
   OwnedCodes stand_ins(const Codes& queries, std::span<const std::size_t> chosen,
-                       std::span<const float> layer_weights) const;
+                       std::span<const float> layer_weights, float unexplained) const;
 
  private:
-  std::vector<float> regress(std::span<const float> query) const;
+  std::vector<float> regress(std::span<const float> query, float unexplained) const;
 
   const Layout& layout_;
   std::vector<float> covariance_;  // of the codes times their scales

@@ -71,7 +71,10 @@ class CpuScanner final : public HostScanner {
       for (CoarseRanking& other : std::span(rankings).subspan(1)) {
         for (const Candidate& found : other.best(q).best()) top.offer(found);
       }
-      for (const Candidate& found : top.best()) pairs.push_back({q, found.row});
+      std::vector<Candidate> best = top.best();
+      if (for_pool)
+        std::ranges::nth_element(best, best.begin() + std::ssize(best) / 2, ranks_before);
+      for (const Candidate& found : best) pairs.push_back({q, found.row});
       for (const std::size_t row : loose_rows_) {
         if (wanted[row]) pairs.push_back({q, row});
       }
