@@ -109,13 +109,14 @@ void fill(const HostScanner& scanner, const Codes& queries, std::vector<std::siz
       if (!rows.empty()) {
         const std::unordered_set<std::size_t> fresh(found[n].begin(), found[n].end());
         std::erase_if(rows, [&](std::size_t row) { return fresh.contains(row); });
-        found[n].insert(found[n].begin(), rows.begin(), rows.end());
-        rows.clear();
       }
+      const std::size_t kept = rows.size();
+      found[n].insert(found[n].begin(), rows.begin(), rows.end());
+      rows.clear();
       const auto best = best_of(scanner.gallery(), queries, chosen[n], weights, found[n], size);
       for (const Candidate& own : best) rows.push_back(found[n][own.row]);
       const auto leading = first_of(best, size / kPooledPerLeading);
-      if (reaches_edge(leading, scanned, kMostMispredicted)) unsure.push_back(chosen[n]);
+      if (reaches_edge(leading, scanned + 2 * kept, kMostMispredicted)) unsure.push_back(chosen[n]);
     }
     chosen = unsure;
   }
