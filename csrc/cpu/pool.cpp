@@ -15,11 +15,11 @@ namespace {
 constexpr std::size_t kFewestPooledRows = std::size_t{1} << 17;
 // `python -m bench million` measures the recall that these give.
 constexpr std::size_t kSmallestPool = 1000, kRowsPerPooled = 1000, kPooledPerListed = 4;
-constexpr float kScannedPerPooled = 2.5f;
+constexpr std::size_t kScannedPerPooled = 2;
 // The share of the scores' variance that a first scan may leave unexplained, and a second one.
-constexpr float kUnexplained[] = {0.04f, 0.01f};
+constexpr float kUnexplained[] = {0.05f, 0.01f};
 // The second is made if over this share of a pool's leading rows came from the first's worse half.
-constexpr float kMostMispredicted = 0.05f;
+constexpr float kMostMispredicted = 0.02f;
 constexpr std::size_t kPooledPerLeading = 20;
 // With more than this share of a shortlist from its worse half, a pool's query has left it behind.
 constexpr float kMostFromEdge = 0.25f;
@@ -94,7 +94,7 @@ void fill(const HostScanner& scanner, const Codes& queries, std::vector<std::siz
           std::span<const float> weights, std::span<const std::uint8_t> wanted, std::size_t size,
           Pool& pool) {
   const std::vector<float> ones(weights.size(), 1);
-  const auto scanned = static_cast<std::size_t>(kScannedPerPooled * static_cast<float>(size));
+  const std::size_t scanned = kScannedPerPooled * size;
   for (const float unexplained : kUnexplained) {
     if (chosen.empty()) return;
     const OwnedCodes stand_ins =

@@ -102,10 +102,10 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
 
   // Only expanded queries get pools. A photo's best hits owe too much to details that a few
   // features cannot predict.
-  // A filter or a colour asks for other rows than the expansion finds, and so for its own pool.
-  const bool steered = options.among || ranking.colour_share > 0;
+  // A filter, a colour or a large k asks for other rows than the expansion finds.
+  const bool own_pool = options.among || ranking.colour_share > 0 || options.k > 2 * kExpansionHits;
   const Pool empty{pass_for(gallery, options).shortlist};
-  Pool pool = steered ? Pool{0} : empty;
+  Pool pool = own_pool ? Pool{0} : empty;
   OwnedCodes expanded;
   Codes current = queries;
   for (std::size_t round = 0; round < options.expansion_rounds; ++round) {
@@ -117,7 +117,7 @@ std::vector<std::vector<Hit>> search(const Scanner& scanner, const Codes& querie
     expanded = expand(gallery, queries, hits, ranking.weights);
     current = expanded.view();
   }
-  if (steered) pool = empty;
+  if (own_pool) pool = empty;
   return (options.groups ? rank_groups : rank)(scanner, current, ranking, options,
                                                options.expansion_rounds > 0 ? &pool : nullptr);
 }
