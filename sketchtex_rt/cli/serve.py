@@ -74,7 +74,9 @@ def serve(
             index, token=token, watch=watch and not read_only, read_only=read_only, queue=queue
         )
         say(f"Draw at {listener.url} (Ctrl+C stops it)")
-        if browse:
+        if browse and token:
+            say("Open it yourself: other users could see a token that is passed to a browser.")
+        elif browse:
             typer.launch(listener.url)
         run(app, listener)
 
