@@ -105,7 +105,7 @@ def _loosely(marks: list[Mark], rng: Generator) -> Pixels:
 
 
 def _loose_unit(motif: Motif, rng: Generator) -> Pixels:
-    return _loosely(list(motif(rng).unit), rng)
+    return _loosely(motif(rng).unit or [], rng)
 
 
 def _fragment(strokes: Strokes, rng: Generator) -> Pixels:
