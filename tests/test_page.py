@@ -178,10 +178,10 @@ def test_it_shows_indexing_as_it_goes_and_names_stay_text(browser, library, tmp_
     shutil.copytree(library / "dots", tmp_path / "dots")
     watch = index.watch
 
-    def held_watch(progress, stop):
+    def held_watch(progress, *others):
         progress(6, 12)
         go.wait(60)
-        return watch(progress, stop)
+        return watch(progress, *others)
 
     index.watch = held_watch
     with index, serving(service_app(index, watch=True)) as url, visiting(browser, url) as page:
