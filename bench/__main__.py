@@ -35,13 +35,14 @@ def main(
     if name is None:
         _run_each(filter(page.is_on_page, NAMES) if write else NAMES)
         return
-    say(f"{name}: {_core.thread_count()} threads, {_core.instruction_set()}")
+    machine = f"{_core.thread_count()} threads, {_core.instruction_set()}"
+    say(f"{name}: {machine}")
     workspace = Workspace(data, page.PAGE.parent / "plots" if write else KEPT)
     rows, kept = itertools.tee(import_module(f"bench.{name}").run(workspace))
     for line in map(json.dumps, rows) if as_json else page.markdown(rows):
         print(line, flush=True)
     if write:
-        page.write_section(name, kept)
+        page.write_section(name, machine, kept)
 
 
 def _run_each(names: Iterable[str]) -> None:

@@ -45,11 +45,11 @@ def markdown(rows: Iterable[Row]) -> Iterator[str]:
         yield from (f"| {' | '.join(map(_cell, row.values()))} |" for row in table)
 
 
-def write_section(name: str, rows: Iterable[Row]) -> None:
+def write_section(name: str, machine: str, rows: Iterable[Row]) -> None:
     """Replaces what stands between the benchmark's two marks."""
     before, mark, rest = PAGE.read_text().partition(f"<!-- {name} -->")
     _, end, after = rest.partition("<!-- end -->")
-    PAGE.write_text("\n".join([before + mark, *markdown(rows), f"\n{end}{after}"]))
+    PAGE.write_text("\n".join([before + mark, f"*{machine}*", *markdown(rows), f"\n{end}{after}"]))
 
 
 def is_on_page(name: str) -> bool:
