@@ -19,8 +19,8 @@ from sketchtex_rt.synthetic.motifs import MOTIFS, Motif
 from sketchtex_rt.synthetic.regular import repeated
 
 Strokes = list[list[list[float]]]  # each is its xs and its ys
-LOOSE_MOTIFS, FRAGMENTS = "loose motifs", "fragments"
-_LOOSE_EACH = 120
+LOOSE_MOTIFS, LOOSE_PIECES, FRAGMENTS = "loose motifs", "loose pieces", "fragments"
+_LOOSE_EACH, _PIECES_EACH = 120, 60
 
 
 def _texture(motif: Motif, rng: Generator) -> Pixels:
@@ -108,6 +108,12 @@ def _loose_unit(motif: Motif, rng: Generator) -> Pixels:
     return _loosely(motif(rng).unit or [], rng)
 
 
+def _loose_piece(motif: Motif, rng: Generator) -> Pixels:
+    """The few marks nearest the middle of the pattern."""
+    marks = sorted(motif(rng).marks, key=lambda mark: np.hypot(*mark.points.T).mean())
+    return _loosely(marks[: rng.integers(1, 7)], rng)
+
+
 def _fragment(strokes: Strokes, rng: Generator) -> Pixels:
     lengths = np.array([len(stroke[0]) for stroke in strokes])
     first, count = rng.choice(len(strokes), p=lengths / lengths.sum()), rng.choice([1, 1, 2, 3, 99])
@@ -116,11 +122,12 @@ def _fragment(strokes: Strokes, rng: Generator) -> Pixels:
 
 
 def simple_shapes(file: Path, left_out: Container[str], seed: int) -> list[Collection]:
-    """Motifs drawn loosely, and a few strokes from each doodle: shapes of every kind."""
+    """Motifs and pieces of patterns drawn loosely, and a few strokes from each doodle."""
     fragments = [
         Example(word, partial(_fragment, strokes)) for word, strokes in _doodles(file, left_out)
     ]
     return [
         _collection(LOOSE_MOTIFS, _loose_unit, _with_unit() * _LOOSE_EACH, seed),
+        _collection(LOOSE_PIECES, _loose_piece, list(MOTIFS.items()) * _PIECES_EACH, seed),
         Collection(FRAGMENTS, True, fragments, identity_of(file), seed),
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from sketchtex_export.data.examples import Collection, from_files
 from sketchtex_export.data.generated import (
     LOOSE_MOTIFS,
+    LOOSE_PIECES,
     doodle_collections,
     motif_collections,
     simple_shapes,
@@ -58,6 +59,7 @@ OPEN_SOURCES = (
     "motif sketches",
     "motifs drawn once",
     LOOSE_MOTIFS,
+    LOOSE_PIECES,
     "doodle prints",
     "doodles",
 )
