@@ -11,6 +11,7 @@ struct Avx512Vnni {
   using Sums = std::int32_t __attribute__((vector_size(64)));
   static constexpr std::size_t kBytes = 64;
   static constexpr std::size_t kQueryTile = 2;
+  static constexpr std::size_t kTileFeatures = kMaxFeatures;
 
   static Bytes load(const void* p) { return _mm512_loadu_si512(p); }
   static void fetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T1); }

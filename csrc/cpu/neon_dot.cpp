@@ -10,6 +10,7 @@ struct NeonDot : ScalarBits {
   using Sums = int32x4_t;
   static constexpr std::size_t kBytes = 16;
   static constexpr std::size_t kQueryTile = 2;
+  static constexpr std::size_t kTileFeatures = kMaxFeatures;
 
   static Bytes load(const void* p) { return vld1q_s8(static_cast<const std::int8_t*>(p)); }
   static void fetch(const void* p) { __builtin_prefetch(p, 0, 2); }

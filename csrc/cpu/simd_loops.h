@@ -85,9 +85,12 @@ void plane_dots(const std::uint8_t* plane, const std::uint8_t* next, const std::
   for (std::size_t q = 0; q < queries;) {
     const bool whole = q + Simd::kQueryTile <= queries;
     const auto tile = whole ? plane_tile<Simd, Simd::kQueryTile> : plane_tile<Simd, 1>;
-    for (std::size_t byte = 0; byte < kLineBytes; byte += Simd::kBytes) {
-      tile(plane + byte, next, features, n, weights + q * stride, stride,
-           sums + q * kLineRows + byte / 4);
+    for (std::size_t j = 0; j < n; j += Simd::kTileFeatures) {
+      const std::size_t count = n - j < Simd::kTileFeatures ? n - j : Simd::kTileFeatures;
+      for (std::size_t byte = 0; byte < kLineBytes; byte += Simd::kBytes) {
+        tile(plane + byte, next, features + j, count, weights + q * stride + j, stride,
+             sums + q * kLineRows + byte / 4);
+      }
     }
     q += whole ? Simd::kQueryTile : 1;
   }
