@@ -90,6 +90,13 @@ def model(tmp_path_factory):
     return folder
 
 
+def test_only_rays_own_variables_are_put_back(monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "former")
+    with private_ray():
+        monkeypatch.setenv("PROGRAMS_OWN", "kept")
+    assert (os.environ["RAY_USAGE_STATS_ENABLED"], os.environ["PROGRAMS_OWN"]) == ("former", "kept")
+
+
 def workers(title):
     found = []
     for process in psutil.Process().children(recursive=True):

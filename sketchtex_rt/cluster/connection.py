@@ -25,6 +25,19 @@ PRIVATE_NODE: dict[str, Any] = {"include_dashboard": False, "resources": {"TPU":
 
 
 @contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    """Unlike `patch.dict`, it keeps what the program does to other variables meanwhile."""
+    former = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(former)
+
+
+@contextmanager
 def private_ray() -> Iterator[None]:
     """Nodes that start within this listen on loopback, and contact no other host."""
     settings = {
@@ -33,7 +46,7 @@ def private_ray() -> Iterator[None]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
     with (
-        patch.dict(os.environ, settings),
+        _environment(settings),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         # This server probes three clouds' metadata addresses, even with no dashboard and no
         # statistics, and no setting stops it. Nothing here needs it.
@@ -58,7 +71,7 @@ def connected(address: str) -> Iterator[None]:
     if address == LOCAL:  # Other users of this machine can reach loopback too.
         own = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         own["RAY_worker_niceness"] = "0"  # At Ray's 15, any other busy program starves them.
-    with private_ray(), patch.dict(os.environ, own):
+    with private_ray(), _environment(own):
         try:
             _join(address)
             yield
