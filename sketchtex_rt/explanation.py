@@ -73,7 +73,7 @@ def explain(
 ) -> Image.Image:
     """A row for each of the first 50 hits. Pass the `kind` and `any_angle` of the search."""
     layers, hits = index.model.manifest.layers, hits[:MAX_HITS]
-    angles = query_angles(index, query, kind, any_angle)
+    angles = query_angles(index, query, kind, any_angle or any(hit.angle for hit in hits))
     spatial = [number for number, layer in enumerate(layers) if layer.positions > 1]
     across, down = TILE + GAP, TILE + CAPTION + GAP
     size = (GAP + (3 + len(spatial)) * across, GAP + max(1, len(hits)) * down)

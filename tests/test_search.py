@@ -148,6 +148,12 @@ def test_pictures_show_the_hits_even_after_one_is_deleted(own_library, zigzag):
     assert explain(index, zigzag, hits).size == (520, 390)
 
 
+def test_turned_hits_are_explained_at_their_angles(index, zigzag):
+    hits = index.search(zigzag, k=20, any_angle=True)
+    assert any(hit.angle for hit in hits)
+    assert explain(index, zigzag, hits) == explain(index, zigzag, hits, any_angle=True)
+
+
 def test_the_runtime_never_imports_torch(library, zigzag):
     code = (
         "import sys, sketchtex_rt.cli; from sketchtex_rt import *;"
