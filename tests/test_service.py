@@ -160,10 +160,13 @@ def test_images_are_added_found_replaced_and_removed(own_client, own_library, zi
     assert own_client.get("/v1/status").json()["images"] == 42
 
 
-def test_a_removed_image_leaves_no_thumbnail(own_library, zigzag, tmp_path, monkeypatch):
+def test_replacing_or_removing_leaves_no_thumbnail(own_library, zigzag, tmp_path, monkeypatch):
     monkeypatch.setattr(thumbnails, "cache_folder", lambda: tmp_path)
     with Index.open(own_library) as index, serving(service_app(index)) as url:
         image = f"{url}/v1/images/{index.add('private', zigzag).id}"
+        httpx.get(f"{image}/thumbnail").raise_for_status()
+        replacement = {"files": {"image": png((9, 9))}, "data": {"key": "private"}}
+        httpx.post(f"{url}/v1/images", **replacement).raise_for_status()
         httpx.get(f"{image}/thumbnail").raise_for_status()
         assert len(list(tmp_path.glob("thumbnails/*"))) == 1
         httpx.delete(image).raise_for_status()

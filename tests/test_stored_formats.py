@@ -97,6 +97,6 @@ def test_an_update_migrates_format_1_without_encoding_and_groups_it(tmp_path):
 
 def test_a_model_of_format_2_encodes_as_it_did():
     views = [View(pixels(0), is_sketch=False), View(pixels(0), is_sketch=True, tile_share=0.5)]
-    vectors = Model(STORED / "model-2", device="cpu").vectors(views)
+    vectors = np.array(Model(STORED / "model-2", device="cpu").vectors(views))
     expected = [[-0.218, 0.976, 0.879, -0.477], [0.476, 0.879, -0.315, -0.949]]
     np.testing.assert_allclose(vectors[:, [0, 1, 128, 129]], expected, atol=2e-3)

@@ -41,13 +41,21 @@ async def _write(
     )
 
 
+def _forget_thumbnails(service: State, sha256: str) -> None:
+    for side in _SIDES:
+        service.thumbnails.forget(sha256, side)
+
+
 async def _add(service: State, additions: Sequence[Addition]) -> list[dict[str, Any]]:
-    items = await _write(
-        service,
-        lambda index: index.add_batch([addition.entry() for addition in additions]),
-        [addition.image for addition in additions],
-    )
-    return [item.as_json() for item in items]
+    def add(index: Index) -> list[dict[str, Any]]:
+        entries = [addition.entry() for addition in additions]
+        former = {item.sha256 for key, _, _ in entries if (item := index.get(key))}
+        items = index.add_batch(entries)
+        for replaced in former - {item.sha256 for item in items}:
+            _forget_thumbnails(service, replaced)
+        return [item.as_json() for item in items]
+
+    return await _write(service, add, [addition.image for addition in additions])
 
 
 def _facts(index: Index, name: int | str) -> dict[str, Any]:
@@ -66,8 +74,7 @@ def _remove(service: State, index: Index, name: int | str) -> None:
     if item.key is None:
         raise HTTPException(409, "That image is a file in the folder; it goes when its file does.")
     index.remove(item.key)
-    for side in _SIDES:
-        service.thumbnails.forget(item.sha256, side)
+    _forget_thumbnails(service, item.sha256)
 
 
 @router.get("/v1/images", response_model=answers.Images)

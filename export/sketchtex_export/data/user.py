@@ -26,7 +26,10 @@ def sketches_of(photos: Labelled, folder: Path, photo_folder: Path) -> Labelled:
     sketches = []
     for path, _, name in files:
         if (photo := depicted(name, stems)) is None:
-            raise SketchtexError(f"{path} depicts no photo; name it after one in {photo_folder}.")
+            raise SketchtexError(
+                f"{path} depicts no photo; name it after one in {photo_folder}, as NAME.png or "
+                "NAME-2.png."
+            )
         if path not in unwanted:
             sketches.append((path, labels[photo], photo))
     return sketches
