@@ -62,7 +62,7 @@ def _sixel(picture: "Image.Image") -> str:
     import numpy as np
     from PIL.Image import Quantize
 
-    paletted = picture.quantize(255, Quantize.FASTOCTREE)
+    paletted = picture.quantize(255, Quantize.MEDIANCUT)
     levels = np.reshape(paletted.getpalette() or [], (-1, 3)) * 100 // 255
     out = [f'\x1bPq"1;1;{picture.width};{picture.height}']
     out += [f"#{number};2;{r};{g};{b}" for number, (r, g, b) in enumerate(levels)]

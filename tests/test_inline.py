@@ -58,11 +58,9 @@ def from_sixel(codes):
 
 
 @given(arrays(np.uint8, st.tuples(st.integers(1, 15), st.integers(1, 15), st.just(3))))
-def test_sixels_decode_to_the_picture_in_255_colours(pixels):
-    picture = Image.fromarray(pixels)
-    decoded = from_sixel(escape_codes(picture, "sixel", 80))
-    paletted = np.asarray(picture.quantize(255, Image.Quantize.FASTOCTREE).convert("RGB"))
-    assert np.abs(decoded - paletted).max() <= 3  # Its levels are percentages.
+def test_sixels_decode_to_the_picture(pixels):
+    decoded = from_sixel(escape_codes(Image.fromarray(pixels), "sixel", 80))
+    assert np.abs(decoded - pixels).max() <= 3  # Its levels are percentages.
 
 
 def test_an_iterm_picture_states_its_size():
