@@ -49,7 +49,7 @@ def _forget_thumbnails(service: State, sha256: str) -> None:
 async def _add(service: State, additions: Sequence[Addition]) -> list[dict[str, Any]]:
     def add(index: Index) -> list[dict[str, Any]]:
         entries = [addition.entry() for addition in additions]
-        former = {item.sha256 for key, _, _ in entries if (item := index.get(key))}
+        former = {item.sha256 for item in index.get_batch(key for key, _, _ in entries) if item}
         items = index.add_batch(entries)
         for replaced in former - {item.sha256 for item in items}:
             _forget_thumbnails(service, replaced)
